@@ -71,12 +71,27 @@ def test_commands_use_options_that_exist(page, command):
         assert set(re.findall(r" (--[a-z-]+)", rest)) <= set(re.findall(r"--[a-z-]+", help_text))
 
 
-def test_links_lead_to_files():
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_links_lead_to_files_and_headings():
     links = [
-        (page, link) for page in PAGES for link in re.findall(r"\]\(([^):#]+)[)#]", page.read_text(encoding="utf-8"))
+        (page, page.parent / (file or page.name), heading)
+        for page in PAGES
+        for file, heading in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", page.read_text(encoding="utf-8"))
     ]
     assert links
-    assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
+    assert [(page.name, target.name) for page, target, _ in links if not target.exists()] == []
+    assert [(page.name, heading) for page, target, heading in links if heading and heading not in anchors(target)] == []
+
+
+def test_the_source_names_only_pages_that_exist():
+    source = "".join(file.read_text(encoding="utf-8") for file in (ROOT / "src").rglob("*.py"))
+    named = set(re.findall(r"docs/[\w-]+\.md", source))
+    assert named
+    assert [page for page in named if not (ROOT / page).exists()] == []
 
 
 def test_each_headline_figure_is_on_the_page_that_its_row_links():

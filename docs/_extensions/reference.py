@@ -1,4 +1,4 @@
-"""Completes `commands.md` and `python.md` from the installed package, so that neither can fall behind it."""
+"""Completes `reference.md` from the installed package, so that it cannot fall behind."""
 
 import inspect
 import re
@@ -13,9 +13,10 @@ from sympatry.cli.app import app as command_line
 
 
 def _commands() -> Iterator[str]:
+    yield "## Commands"
     for name, command in typer.main.get_command(command_line).commands.items():
         context = typer.Context(command, info_name=name)
-        yield f"## {name}\n\n{command.help}"
+        yield f"### {name}\n\n{command.help}"
         for parameter in command.params:
             flags, meaning = parameter.get_help_record(context)
             yield f"`{flags}`\n: " + re.sub(r"([*_\[\]<$])", r"\\\1", meaning)
@@ -41,12 +42,9 @@ def _entries(module: ModuleType, kind: str) -> Iterator[str]:
             yield f"```{{eval-rst}}\n.. autoclass:: {full_name}()\n   {members}\n```"
 
 
-_GENERATED = {"commands": _commands, "python": _python}
-
-
 def _complete(app: Sphinx, page: str, source: list[str]) -> None:
-    if page in _GENERATED:
-        source[0] = "\n\n".join([source[0], *_GENERATED[page]()])
+    if page == "reference":
+        source[0] = "\n\n".join([source[0], *_commands(), *_python()])
 
 
 def setup(app: Sphinx) -> None:

@@ -1,6 +1,6 @@
 """The constants of the model of effort and overlap, which `screen`, `untangle`, `hosts` and `habitat` share.
 
-docs/screen-methods.md states the model. Numbers elsewhere bound memory or work, or set the precision of a sum.
+docs/record-methods.md states the model. Numbers elsewhere bound memory or work, or set the precision of a sum.
 """
 
 from typing import Final

@@ -1,4 +1,4 @@
-"""A fitted copula as plain values and arrays, and back. docs/saved-models.md describes them."""
+"""A fitted copula as plain values and arrays, and back. docs/architecture.md describes them."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""The parts of fitted marginals as plain values and arrays, and back. docs/saved-models.md describes them."""
+"""The parts of fitted marginals as plain values and arrays, and back. docs/architecture.md describes them."""
 
 from dataclasses import fields, replace
 
