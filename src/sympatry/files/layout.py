@@ -1,4 +1,7 @@
-"""Finding the separator and the header in the first rows of a file."""
+"""Finding the separator and the header in the first rows of a file.
+
+DuckDB's sniffer is not used for the header, because it can skip rows of data without saying so.
+"""
 
 import csv
 import re

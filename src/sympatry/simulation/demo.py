@@ -1,4 +1,4 @@
-"""Every analysis on simulated data, with its findings beside the truth that was planted."""
+"""Six analyses of simulated data, with their findings beside the truth that was planted."""
 
 import textwrap
 from collections.abc import Callable, Iterator, Mapping
@@ -61,7 +61,7 @@ class Demo(Result):
 
 @takes(DemoOptions)
 def demo(options: DemoOptions) -> Demo:
-    """Run every analysis on simulated data. `sympatry.save` writes each to a subfolder.
+    """Run six analyses of simulated data. `sympatry.save` writes each to a subfolder.
 
     Returns:
         Each analysis, and its findings beside the truth that was planted.

@@ -142,7 +142,8 @@ def _size_of_file(opportunities: pd.Series, records: int) -> list[str]:
     needed = float(f"{max(records * growth, _RECORDS_NEEDED):.1g}")
     return [
         f"The file is too small to show many hosts: {counted(enough, 'consumer', 'has')} a possible host recorded "
-        f"close by on {ENOUGH} separate occasions. About {needed:,.0f} records of the same area would show a few."
+        f"close by on at least {ENOUGH} separate occasions, and {_CONSUMERS_NEEDED} such consumers are needed. "
+        f"About {needed:,.0f} records of the same area would show a few hosts."
     ]
 
 

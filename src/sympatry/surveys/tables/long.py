@@ -69,7 +69,7 @@ def read_long(sheet: Sheet, layout: Layout, options: TableOptions) -> Community:
     values, merged = merge_repeats(decoded, places, len(sites) * len(taxa), layout, repeat)
     read_as = f"The values are from {layout.value!r}" if layout.value else "Each row is a presence"
     notes = [f"{read_as}, and a taxon with no row at a site is absent there.", merged, *decoded.notes]
-    notes += [f"Left out what is neither a site nor a taxon: {listed(left_out)}."] if left_out else []
+    notes += [f"Did not take for a site or a taxon: {listed(left_out)}."] if left_out else []
     about_taxa = [column for column in others if not headers.may_describe_sites(column)]
     return Community(
         name=name,

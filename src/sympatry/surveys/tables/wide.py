@@ -66,7 +66,7 @@ def read_wide(sheet: Sheet, layout: Layout, options: TableOptions) -> Community:
         repeat = f"{name} has more than one row for {kind} {listed(labels[np.bincount(places) > 1])}"
         values, said = merge_repeats(decoded, places, len(labels), layout, repeat)
         decoded, notes = replace(decoded, values=values.T), [*notes, said]
-    notes += [f"Left out what is neither a site nor a taxon: {listed(grid.left_out)}."] if grid.left_out else []
+    notes += [f"Did not take for a site or a taxon: {listed(grid.left_out)}."] if grid.left_out else []
     return Community(
         name=name,
         sites=sites.rename("site"),
