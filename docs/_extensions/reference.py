@@ -13,8 +13,10 @@ from sympatry.cli.app import app as command_line
 
 
 def _commands() -> Iterator[str]:
+    commands = typer.main.get_command(command_line).commands
     yield "## Commands"
-    for name, command in typer.main.get_command(command_line).commands.items():
+    yield ", ".join(f"[`{name}`](#{name})" for name in commands)
+    for name, command in commands.items():
         context = typer.Context(command, info_name=name)
         yield f"### {name}\n\n{command.help}"
         for parameter in command.params:
@@ -32,11 +34,13 @@ def _python() -> Iterator[str]:
 
 
 def _entries(module: ModuleType, kind: str) -> Iterator[str]:
-    for name in module.__all__:
-        public, full_name = getattr(module, name), f"{module.__name__}.{name}"
-        if kind == "function" and inspect.isfunction(public):
+    is_kind = inspect.isfunction if kind == "function" else inspect.isclass
+    names = [f"{module.__name__}.{name}" for name in module.__all__ if is_kind(getattr(module, name))]
+    yield ", ".join(f"{{py:obj}}`~{full_name}`" for full_name in names)
+    for full_name in names:
+        if kind == "function":
             yield f"```{{eval-rst}}\n.. autofunction:: {full_name}\n```"
-        elif kind == "class" and inspect.isclass(public):
+        else:
             # Users never call these classes, so the empty brackets hide their signatures.
             members = ":members:\n   :inherited-members: Result, Exception, BaseException, Warning"
             yield f"```{{eval-rst}}\n.. autoclass:: {full_name}()\n   {members}\n```"
