@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
@@ -13,7 +12,8 @@ from sympatry.core.options import suggests_options
 from sympatry.figures.labels import italicise, pair_labels, short_names
 from sympatry.figures.places import evenly
 from sympatry.figures.style import COMMONER, GREY, PALETTE, RARER, SEARCHED, canvas, literal
-from sympatry.figures.taxa import Names, Recorded, all_months, find_pair, radial_tables, radius_of, recorded
+from sympatry.figures.taxa import Names, RadialCurve, Recorded, all_months, find_pair, measure_curves, radius_of, recorded
+from sympatry.occurrences.screen.radial import ring_middles
 from sympatry.occurrences.screen.result import Screen
 from sympatry.occurrences.tiles.index import TileIndex
 
@@ -42,7 +42,7 @@ def radial_curves(screen: Screen, pairs: Sequence[Names] | None = None) -> Figur
         pairs = list(zip(top["taxon_a"], top["taxon_b"], strict=True))
     found = [find_pair(screen, pair) for pair in pairs] or [find_pair(screen, None)]
     sides = recorded(screen.records, screen._index, found)
-    return draw_radial(screen._index, sides, radial_tables(screen.records, screen._index, sides))
+    return draw_radial(screen._index, sides, measure_curves(screen.records, screen._index, sides))
 
 
 @suggests_options
@@ -89,13 +89,14 @@ def _both(screen: Screen, pair: Names | None) -> tuple[Recorded, Recorded]:
     return recorded(screen.records, screen._index, [find_pair(screen, pair)])[0]
 
 
-def draw_radial(index: TileIndex, pairs: Sequence[tuple[Recorded, Recorded]], curves: Sequence[pd.DataFrame]) -> Figure:
+def draw_radial(index: TileIndex, pairs: Sequence[tuple[Recorded, Recorded]], curves: Sequence[RadialCurve]) -> Figure:
     figure, (axis,) = canvas(size=(7, 4.2))
     radius, names = radius_of(index), [(a.name, b.name) for a, b in pairs]
     for number, (label, curve) in enumerate(zip(pair_labels(names), curves, strict=True)):
         look = {"color": PALETTE[number % len(PALETTE)], "marker": "osD^v"[number % 5], "markersize": 3}
-        axis.plot(curve["distance"], curve["relative"], label=f" {label}", linewidth=1.4, **look)
-        axis.plot(curve["distance"], curve["effort"], color=look["color"], linestyle="--", linewidth=0.8)
+        distance = ring_middles(radius, len(curve.relative))
+        axis.plot(distance, curve.relative, label=f" {label}", linewidth=1.4, **look)
+        axis.plot(distance, curve.effort, color=look["color"], linestyle="--", linewidth=0.8)
     axis.plot([], color=GREY, linestyle="--", linewidth=0.8, label=" Effort alone")
     axis.axhline(1, color=GREY, linestyle=":", label=" An even scatter")
     axis.set_yscale("symlog", linthresh=1, linscale=0.5)
@@ -125,11 +126,11 @@ def draw_environment(screen: Screen, pair: tuple[Recorded, Recorded]) -> Figure:
     rows, columns = -(-len(variables) // 2), min(len(variables), 2)
     figure, axes = canvas(rows, columns, size=(4 + 3 * columns, 1.4 + 2.8 * rows))
     background = evenly(screen._index.environment, 200_000)
-    for axis, variable, everywhere in zip(axes, variables, background.T, strict=False):
-        layers = [(everywhere, " All records", {"fill": True, "color": SEARCHED})]
+    for column, (axis, variable) in enumerate(zip(axes, variables, strict=False)):
+        layers = [(background[:, column], " All records", {"fill": True, "color": SEARCHED})]
         for taxon, name, colour, style in zip(pair, _labels(pair), (RARER, COMMONER), ("-", "--"), strict=True):
             look = {"color": colour, "linewidth": 2, "linestyle": style}
-            layers.append((taxon.points[variable].to_numpy(), f" {name}", look))
+            layers.append((taxon.environment[:, column], f" {name}", look))
         known = np.concatenate([values[np.isfinite(values)] for values, _, _ in layers])
         edges = np.histogram_bin_edges(known.astype(float), 30)
         for values, label, look in layers:

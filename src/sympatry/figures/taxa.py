@@ -5,16 +5,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from sympatry.core.arrays import Integers
+from sympatry.core.arrays import Floats, Integers
 from sympatry.core.errors import InputError
-from sympatry.core.machine import map_threads
 from sympatry.figures.places import evenly
 from sympatry.occurrences.records import NO_DAY, Records
 from sympatry.occurrences.screen.fieldwork import Pair
-from sympatry.occurrences.screen.radial import SearchEffort, rings
+from sympatry.occurrences.screen.radial import SearchEffort, positions, relative_density
 from sympatry.occurrences.screen.result import Screen
+from sympatry.occurrences.screen.rings import count_in_rings, into_cubes
 from sympatry.occurrences.tiles.grid import Grid
 from sympatry.occurrences.tiles.index import TileIndex
 
@@ -29,16 +28,25 @@ class Recorded(NamedTuple):
     """What figures need of one taxon.
 
     Attributes:
-        points: Its records from south to north, thinned to `MOST_POINTS`.
+        points: The positions of its records from south to north, thinned to `MOST_POINTS`.
+        environment: Those records by the environment's variables.
         months: How many of all its records fall in each month.
         cells: Squares as wide as a radial curve, and how many of the points lie in each.
     """
 
     name: str
-    points: pd.DataFrame
+    points: Floats
+    environment: Floats
     months: Integers
     cells: tuple[Integers, Integers]
     codes: tuple[int, ...]
+
+
+class RadialCurve(NamedTuple):
+    """The columns of `radial_distribution` that are drawn."""
+
+    relative: Floats
+    effort: Floats
 
 
 def find_pair(screen: Screen, pair: Names | None) -> Pair:
@@ -61,7 +69,7 @@ def recorded(records: Records, index: TileIndex, pairs: Sequence[Pair]) -> list[
     distinct = {side for both in sides for side in both}
     points = records.points({code for _, own in distinct for code in own})
     day, latitude, longitude = (points[name].to_numpy() for name in ("day", "latitude", "longitude"))
-    kept = points[["latitude", "longitude", *records.environment]]
+    places, environment = positions(points), points[list(records.environment)].to_numpy(float)
     cell, found = Grid(radius_of(index)).locate(latitude, longitude), {}
     rows_of = points.groupby("taxon").indices
     for name, own in distinct:
@@ -69,7 +77,7 @@ def recorded(records: Records, index: TileIndex, pairs: Sequence[Pair]) -> list[
         # Sorted, so that the order of the file does not decide which are kept.
         sample = evenly(rows[np.argsort(latitude[rows] + 1e-3 * longitude[rows])], MOST_POINTS)
         cells = np.unique(cell[sample], return_counts=True)
-        found[name, own] = Recorded(name, kept.take(sample), month_counts(day[rows]), cells, own)
+        found[name, own] = Recorded(name, places[sample], environment[sample], month_counts(day[rows]), cells, own)
     return [(found[a], found[b]) for a, b in sides]
 
 
@@ -84,20 +92,21 @@ def close_pairs(a: Recorded, b: Recorded) -> int:
     return int(a.cells[1][in_a] @ b.cells[1][in_b])
 
 
-def radial_tables(records: Records, index: TileIndex, pairs: Sequence[tuple[Recorded, Recorded]]) -> list[pd.DataFrame]:
+def measure_curves(records: Records, index: TileIndex, pairs: Sequence[tuple[Recorded, Recorded]]) -> list[RadialCurve]:
     """The radial distribution of each pair, with the curve that effort alone would give."""
-    effort = SearchEffort(records, _MOST_SEARCHED, _MOST_MEASURED)
-    return list(map_threads(lambda both: _radial_table(index, effort, *both), pairs))
+    effort = SearchEffort(records, radius_of(index), _MOST_SEARCHED, _MOST_MEASURED)
+    return [_measure_curve(index, effort, a, b) for a, b in pairs]
 
 
-def _radial_table(index: TileIndex, effort: SearchEffort, a: Recorded, b: Recorded) -> pd.DataFrame:
-    """The table of `radial_distribution`, from a sample of the records if they are very crowded."""
+def _measure_curve(index: TileIndex, effort: SearchEffort, a: Recorded, b: Recorded) -> RadialCurve:
+    """A pair's curve, from a sample of the records if they are very crowded."""
     rarer, other = sorted((a, b), key=lambda side: len(side.points))
     fewer, more = rarer.points, other.points
     excess = close_pairs(a, b) / MOST_CLOSE_PAIRS
     step = max(int(min(math.sqrt(excess), len(fewer) / 500)), 1)
-    table = rings(fewer.iloc[::step], more.iloc[:: max(math.ceil(excess / step), 1)], radius_of(index), _RINGS)
-    return table.assign(effort=effort.curve(fewer, rarer.codes, other.codes[0], radius_of(index), _RINGS))
+    radius = radius_of(index)
+    pairs = count_in_rings(fewer[::step], into_cubes(more[:: max(math.ceil(excess / step), 1)], radius), radius, _RINGS)
+    return RadialCurve(relative_density(pairs), effort.curve(fewer, rarer.codes, other.codes[0], _RINGS))
 
 
 def month_counts(days: Integers) -> Integers:

@@ -13,7 +13,7 @@ from sympatry.figures.taxa import (
     MOST_POINTS,
     all_months,
     close_pairs,
-    radial_tables,
+    measure_curves,
     radius_of,
     recorded,
 )
@@ -46,7 +46,7 @@ class Details:
         sides = recorded(fieldwork._records, index, fieldwork.pairs[: _room_for(fieldwork)])
         measured = np.cumsum([min(close_pairs(*both), MOST_CLOSE_PAIRS) for both in sides])
         self.sides = sides[: np.count_nonzero(measured <= _MOST_MEASURED)]
-        self.curves = radial_tables(fieldwork._records, index, self.sides)
+        self.curves = measure_curves(fieldwork._records, index, self.sides)
         self.views = [pair_close_up(index, tiles) for tiles in fieldwork.tiles[: len(self.sides)]]
 
     def __len__(self) -> int:
@@ -73,8 +73,8 @@ class Details:
                     "side": view.side,
                     "tiles": [_differences(np.searchsorted(mapped, layer)) for layer in layers[number]],
                     "thinned": max(map(len, fieldwork.tiles[number])) > _TILES_PER_LAYER,
-                    "radial": curve["relative"].to_numpy().round(2).tolist(),
-                    "effort": curve["effort"].to_numpy().round(2).tolist(),
+                    "radial": curve.relative.round(2).tolist(),
+                    "effort": curve.effort.round(2).tolist(),
                     "months": [a.months.tolist(), b.months.tolist()],
                     "bestMonths": best_months(sought.months[None])[0],
                     "places": [counts.get((number, shared), 0) for shared in (True, False)],

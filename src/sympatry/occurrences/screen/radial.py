@@ -1,7 +1,5 @@
 """The radial distribution function of the paper's section 3.1."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
@@ -9,10 +7,8 @@ from sympatry.core.arrays import Floats, Integers
 from sympatry.core.errors import InputError, require_count
 from sympatry.core.options import suggests_options
 from sympatry.occurrences.records import Records, RecordSource, read_records
+from sympatry.occurrences.screen.rings import Cubes, count_in_rings, into_cubes
 from sympatry.occurrences.tiles.grid import LARGEST_TILE, in_space
-
-if TYPE_CHECKING:
-    from scipy.spatial import KDTree
 
 MOST_BINS = 10_000
 _MOST_SEARCHED, _MOST_MEASURED = 2_000_000, 50_000_000
@@ -53,14 +49,31 @@ def radial_distribution(
         raise InputError(f"{taxon_a!r} and {taxon_b!r} are one taxon. Name two.")
     points = records.points(codes)
     rarer, other = sorted(codes, key=lambda code: (records.taxa["records"][code], code))
-    own = points[points["taxon"] == rarer].sort_values(["latitude", "longitude"])
-    effort = SearchEffort(records, _MOST_SEARCHED, _MOST_MEASURED).curve(own, (rarer,), other, radius, bins)
-    return rings(own, points[points["taxon"] == other], radius, bins).assign(effort=effort)
+    own = positions(points[points["taxon"] == rarer].sort_values(["latitude", "longitude"]))
+    pairs = count_in_rings(own, into_cubes(positions(points[points["taxon"] == other]), radius), radius, bins)
+    effort = SearchEffort(records, radius, _MOST_SEARCHED, _MOST_MEASURED).curve(own, (rarer,), other, bins)
+    relative = relative_density(pairs)
+    density = relative / (np.pi * radius**2)
+    distance = ring_middles(radius, bins)
+    return pd.DataFrame(
+        {"distance": distance, "pairs": pairs, "density": density, "relative": relative, "effort": effort}
+    )
 
 
-def rings(one: pd.DataFrame, other: pd.DataFrame, radius: float, bins: int) -> pd.DataFrame:
-    """The table of `radial_distribution` but for `effort`, from two tables of latitudes and longitudes."""
-    return _ring_table(_count(_tree(one), _tree(other), radius, bins), radius)
+def positions(points: pd.DataFrame) -> Floats:
+    """A table's latitudes and longitudes as three coordinates in metres."""
+    return in_space(points["latitude"].to_numpy(), points["longitude"].to_numpy())
+
+
+def ring_middles(radius: float, bins: int) -> Floats:
+    return (np.arange(bins) + 0.5) * (radius / bins)
+
+
+def relative_density(pairs: Integers) -> Floats:
+    """Each ring's share of the pairs over its share of the area."""
+    areas = (2 * np.arange(len(pairs)) + 1) / len(pairs) ** 2
+    relative: Floats = pairs / max(pairs.sum(), 1) / areas
+    return relative
 
 
 class SearchEffort:
@@ -69,46 +82,29 @@ class SearchEffort:
     A curve measures about `most_measured` distances at most, from fewer of the taxon's records if need be.
     """
 
-    def __init__(self, records: Records, most: int, most_measured: int) -> None:
-        self._group, self._most_measured = pd.factorize(records.taxa["group"])[0], most_measured
+    def __init__(self, records: Records, radius: float, most: int, most_measured: int) -> None:
+        self._group = pd.factorize(records.taxa["group"])[0]
+        self._radius, self._most_measured = radius, most_measured
         parts = []
         for batch in records.batches():
             # The draw comes from the record itself, so that the order of the file does not decide the sample.
             draw = (batch["latitude"] * 7_654_321.1 + batch["longitude"] * 1_234_567.7 + batch["taxon"] * 0.618) % 1
             kept = draw * len(records) < most
             parts.append(pd.DataFrame({name: batch[name][kept] for name in ("taxon", "latitude", "longitude")}))
-        self._sample = pd.concat(parts)
-        self._trees: dict[int, KDTree] = {}
+        sample = pd.concat(parts)
+        self._taxon, self._positions = sample["taxon"].to_numpy(), positions(sample)
+        self._searched: dict[int, Cubes] = {}
 
-    def curve(self, points: pd.DataFrame, own: tuple[int, ...], other: int, radius: float, bins: int) -> Floats:
+    def curve(self, points: Floats, own: tuple[int, ...], other: int, bins: int) -> Floats:
         """The relative density around some `points` of the taxa `own`, of all other records of the group of `other`."""
-        group, taxon = self._group[other], self._sample["taxon"].to_numpy()
-        if group not in self._trees:
-            self._trees[group] = _tree(self._sample[self._group[taxon] == group])
-        searched, few = self._trees[group], _tree(points.iloc[:: len(points) // _FEWEST_ANCHORS + 1])
-        measured = len(points) * searched.query_ball_point(few.data, radius, return_length=True).mean()
-        step = min(int(measured / self._most_measured), len(points) // _FEWEST_ANCHORS) + 1
-        anchors = _tree(points.iloc[::step])
-        pairs = _count(anchors, searched, radius, bins)
+        group, radius = self._group[other], self._radius
+        if group not in self._searched:
+            self._searched[group] = into_cubes(self._positions[self._group[self._taxon] == group], radius)
+        searched, few = self._searched[group], points[:: len(points) // _FEWEST_ANCHORS + 1]
+        measured = len(points) * count_in_rings(few, searched, radius, 1)[0] / len(few)
+        anchors = points[:: min(int(measured / self._most_measured), len(points) // _FEWEST_ANCHORS) + 1]
+        pairs = count_in_rings(anchors, searched, radius, bins)
         if self._group[own[0]] == group:
-            pairs = np.maximum(pairs - _count(anchors, _tree(self._sample[np.isin(taxon, own)]), radius, bins), 0)
-        return _ring_table(pairs, radius)["relative"].to_numpy()
-
-
-def _tree(points: pd.DataFrame) -> "KDTree":
-    from scipy.spatial import KDTree
-
-    return KDTree(in_space(points["latitude"].to_numpy(), points["longitude"].to_numpy()), balanced_tree=False)
-
-
-def _count(one: "KDTree", other: "KDTree", radius: float, bins: int) -> Integers:
-    return np.asarray(one.count_neighbors(other, np.linspace(0, radius, bins + 1)[1:], cumulative=False))
-
-
-def _ring_table(pairs: Integers, radius: float) -> pd.DataFrame:
-    edges = np.linspace(0, radius, len(pairs) + 1)
-    density = pairs / max(pairs.sum(), 1) / (np.pi * np.diff(edges**2))
-    middle = (edges[:-1] + edges[1:]) / 2
-    return pd.DataFrame(
-        {"distance": middle, "pairs": pairs, "density": density, "relative": density * np.pi * radius**2}
-    )
+            themselves = into_cubes(self._positions[np.isin(self._taxon, own)], radius)
+            pairs -= count_in_rings(anchors, themselves, radius, bins)
+        return relative_density(np.maximum(pairs, 0))
