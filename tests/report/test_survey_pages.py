@@ -1,6 +1,7 @@
 """The pages of site tables."""
 
 import re
+from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
@@ -30,7 +31,7 @@ def folder(graph, tmp_path_factory):
 @pytest.fixture
 def words(monkeypatch, tmp_path_factory):
     """A result's page as plain text, without the cost of saving its figures."""
-    monkeypatch.setattr(writing, "save_figures", lambda *_: None)
+    monkeypatch.setattr(writing, "saving_figures", lambda *_: nullcontext())
     monkeypatch.setattr(writing._Pictures, "__call__", lambda *_: None)
 
     def read(result):

@@ -13,6 +13,7 @@ import typer
 import sympatry
 from sympatry.cli.commands import callback
 from sympatry.core.errors import InputError
+from sympatry.core.helper import collect_rarely
 from sympatry.core.options import Options
 from sympatry.core.version import __version__
 
@@ -39,8 +40,7 @@ def _root(
 
 def run() -> None:
     """Run the command line. Bad input ends in one message and exit status 1."""
-    # The collector would otherwise spend a tenth of a short run walking the objects of Numba, pandas and Matplotlib.
-    gc.set_threshold(200_000, 20, 100)
+    collect_rarely()
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # Redirected on Windows, it cannot spell every name.
         sys.stdout.reconfigure(errors="backslashreplace")

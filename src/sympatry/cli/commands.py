@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import MISSING, Field
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,6 +10,7 @@ from typing import Annotated, Any
 import typer
 
 import sympatry
+from sympatry.core.helper import helper_process
 from sympatry.core.options import Command, Option, Options
 from sympatry.core.progress import show_progress
 
@@ -57,10 +59,17 @@ def _parsed(value: Any, declared: "Field[Any]", about: Option) -> Any:
 
 
 def _run(command: Command, options: Options, out: Path, report: bool) -> None:
+    from sympatry.core.machine import core_count
     from sympatry.files.folders import ResultFolder
 
     ResultFolder(out.expanduser(), command.name, options.sources()).check(command.outputs(report))
-    with show_progress():
+    draws = any(name.endswith(".png") for name in command.outputs(report))
+    # The helper imports Matplotlib while this process imports the analysis. A memory budget has no room for it.
+    helped = draws and core_count() > 1 and not getattr(options, "memory", None)
+    with (
+        helper_process("sympatry.figures.export", "sympatry.figures.style") if helped else nullcontext(),
+        show_progress(),
+    ):
         result = getattr(sympatry, command.function).run(options)
         sympatry.save(result, out, report=report)
     dropped = [f"  {count:>11,}  {rule}" for rule, count in result.dropped.items() if count]

@@ -91,7 +91,8 @@ def pair_differences(comparison: "Comparison", *, top: int = 20) -> Figure:
     axis.set_yticks(rows, pair_labels(ends), size=9)
     italicise(axis.get_yticklabels(), ends)
     axis.set(xlabel="Partial correlation", ylim=(len(pairs) - 0.4, -0.6))
-    axis.secondary_yaxis("right").set_ticks(rows, [f"q = {q:.2g}" for q in pairs["q"]], size=8)
+    for row, q in enumerate(pairs["q"]):
+        axis.text(1.02, row, f"q = {q:.2g}", size=8, va="center", transform=axis.get_yaxis_transform())
     labels = [literal(shorten(name)) for name in names]
     figure.legend(key, labels, loc="outside upper center", ncols=min(len(names), 4), frameon=False)
     return figure

@@ -10,15 +10,12 @@ from matplotlib.text import Text
 
 from sympatry.core import progress
 
-# The families that some label has needed. While there is none, no figure has to look through its texts.
-_needed: set[str] = set()
-
 
 class AnyScriptFigure(Figure):
     """A figure whose texts find their fonts when it is drawn, which leaves Matplotlib's global settings alone."""
 
     def draw(self, renderer: RendererBase) -> None:
-        for text in self.findobj(Text) if _needed else ():
+        for text in self.findobj(Text):
             if further := fallback_fonts(text.get_text()):
                 text.set_fontfamily(list(dict.fromkeys([*text.get_fontfamily(), *further])))
         super().draw(renderer)
@@ -42,7 +39,6 @@ def fallback_fonts(text: str) -> list[str]:
             families.append(family)
             if not (missing := missing - _letters(path)):
                 break
-    _needed.update(families)
     if missing:
         _tell_of_boxes()
     return families

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from sympatry.core.options import suggests_options
-from sympatry.figures.style import BLUE, GREY, RED, canvas, literal
+from sympatry.figures.style import BLUE, GREY, RED, canvas, literal, percent
 from sympatry.occurrences.habitat.analysis import Habitat
 
 
@@ -31,7 +31,7 @@ def habitat_gains(result: Habitat) -> Figure:
     for axis, draw in zip(axes, (_draw_steps, _draw_combinations), strict=False):
         draw(axis, result)
         axis.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-        axis.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%".replace("-", "−"))
+        axis.xaxis.set_major_formatter(percent)
     if len(result.steps):
         figure.legend(loc="outside lower center", ncols=5, frameon=False)
     return figure

@@ -24,7 +24,7 @@ from sympatry.figures.places import (
     some_tiles,
     unwrapped,
 )
-from sympatry.figures.style import BOTH, COMMONER, RARER, RED, SEARCHED, canvas, literal
+from sympatry.figures.style import BOTH, COMMONER, RARER, RED, SEARCHED, bearing, canvas, literal
 from sympatry.figures.taxa import Names, find_pair
 from sympatry.occurrences.screen.fieldwork import Pair, PairTiles, pair_tiles
 from sympatry.occurrences.screen.result import Screen
@@ -165,7 +165,7 @@ def _two_maps(east: Floats, north: Floats, view: CloseUp, middle: float) -> tupl
     across = half * shape * stretch
     whole.set(xlim=(x - across, x + across), ylim=(max(y - half, -90), min(y + half, 90)), aspect=stretch)
     for axis, sides in (whole.xaxis, "EW"), (whole.yaxis, "NS"):
-        axis.set(major_locator=MaxNLocator(5, steps=[1, 2, 5, 10]), major_formatter=partial(_tick, sides))
+        axis.set(major_locator=MaxNLocator(5, steps=[1, 2, 5, 10]), major_formatter=partial(bearing, sides))
     whole.tick_params(labelsize=9)
     reach = max(view.side / 2 / METRES_PER_DEGREE, 0.05 * half) * np.array([[-1, 1, 1, -1, -1], [-1, -1, 1, 1, -1]])
     x = unwrapped(np.array(view.longitude), middle)
@@ -195,7 +195,7 @@ def _frame_close_up(axis: Axes, view: CloseUp, title: str) -> None:
     half = view.side / 2
     axis.set(xlim=(-half, half), ylim=(-half, half), xticks=[], yticks=[], aspect=1)
     axis.spines[:].set(visible=True, color=RED)
-    place = f"{_bearing(round(view.latitude, 3), 'NS')}, {_bearing(round(view.longitude, 3), 'EW')}"
+    place = f"{bearing('NS', round(view.latitude, 3))}, {bearing('EW', round(view.longitude, 3))}"
     axis.set_title(f"{title}: {place}", loc="left", size=11)
     bar = float(f"{view.side / 5:.1g}")
     axis.plot([-0.92 * half, bar - 0.92 * half], [-0.94 * half] * 2, color="black", linewidth=2)
@@ -223,15 +223,6 @@ def round_steps(low: float, high: float) -> list[float]:
     """Round numbers for a logarithmic axis between two limits."""
     steps = [step * 10.0**power for power in range(-3, 9) for step in ((1, 2, 5) if high < 200 * low else (1,))]
     return [step for step in steps if low <= step <= high]
-
-
-def _tick(sides: str, degrees: float, _: int) -> str:
-    return _bearing(degrees, sides)
-
-
-def _bearing(degrees: float, sides: str) -> str:
-    degrees = round((degrees + 180) % 360 - 180, 5)
-    return f"{abs(degrees):.8g}°{sides[int(degrees < 0)] if degrees % 180 else ''}"
 
 
 def _length(metres: float) -> str:

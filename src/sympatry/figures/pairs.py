@@ -12,7 +12,16 @@ from sympatry.core.options import suggests_options
 from sympatry.figures.labels import italicise, pair_labels, short_names
 from sympatry.figures.places import evenly
 from sympatry.figures.style import COMMONER, GREY, PALETTE, RARER, SEARCHED, canvas, literal
-from sympatry.figures.taxa import Names, RadialCurve, Recorded, all_months, find_pair, measure_curves, radius_of, recorded
+from sympatry.figures.taxa import (
+    Names,
+    RadialCurve,
+    Recorded,
+    all_months,
+    find_pair,
+    measure_curves,
+    radius_of,
+    recorded,
+)
 from sympatry.occurrences.screen.radial import ring_middles
 from sympatry.occurrences.screen.result import Screen
 from sympatry.occurrences.tiles.index import TileIndex

@@ -1,6 +1,7 @@
 """The map of ecoregions."""
 
 import textwrap
+from functools import partial
 
 import numpy as np
 from matplotlib import colors, patheffects
@@ -14,7 +15,7 @@ from sympatry.core.options import suggests_options
 from sympatry.core.wording import counted
 from sympatry.figures.labels import italicise
 from sympatry.figures.places import central_meridian, unwrapped
-from sympatry.figures.style import GREY, PALETTE, canvas, literal
+from sympatry.figures.style import GREY, PALETTE, bearing, canvas, literal
 from sympatry.occurrences.regions.analysis import Regions
 from sympatry.occurrences.tiles.grid import METRES_PER_DEGREE, Grid
 
@@ -58,7 +59,8 @@ def region_map(result: Regions) -> Figure:
     _number(axis, longitude, latitude, region)
     # Widening the limits to fill the frame would lead a map of the world past the poles.
     axis.set_aspect(stretch, adjustable="box" if np.ptp(longitude) > 60 else "datalim")
-    axis.xaxis.set_major_formatter(lambda east, _: f"{(east + 180) % 360 - 180:g}".replace("-", "−"))
+    axis.xaxis.set_major_formatter(partial(bearing, "EW"))
+    axis.yaxis.set_major_formatter(partial(bearing, "NS"))
     axis.grid(color="#EEEEEE")
     axis.set_axisbelow(True)
     axis.set(xlabel="Longitude", ylabel="Latitude")

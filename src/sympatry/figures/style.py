@@ -36,5 +36,16 @@ def canvas(rows: int = 1, columns: int = 1, *, size: tuple[float, float]) -> tup
 
 def literal(text: object) -> str:
     """Users' text for a label: Matplotlib would read what stands between dollar signs as mathematics."""
-    fallback_fonts(str(text))  # Notes any font that the figure will need.
+    fallback_fonts(str(text))  # Says so, if no font has its letters.
     return str(text).replace("$", r"\$")
+
+
+# Ticks are written here, so that a figure can be pickled and then drawn without the analyses' libraries.
+def bearing(sides: str, degrees: float, _: int | None = None) -> str:
+    """Degrees with a letter of `sides`, which is "NS" or "EW"."""
+    degrees = round((degrees + 180) % 360 - 180, 5)
+    return f"{abs(degrees):.8g}°{sides[int(degrees < 0)] if degrees % 180 else ''}"
+
+
+def percent(share: float, _: int | None = None) -> str:
+    return f"{100 * share:g}%".replace("-", "−")

@@ -1,6 +1,7 @@
 """Saving a result: its tables, whatever is drawn of it, and the record of the run."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 import pandas as pd
@@ -13,19 +14,19 @@ from sympatry.files.runs import files_under, write_run
 from sympatry.files.writing import write_table
 
 
-def save_result(result: Result, folder: Path, add_files: Callable[[Path], None] | None = None) -> None:
-    """Write a result's files, and those that `add_files` puts beside them, all at once or not at all."""
+def save_result(
+    result: Result, folder: Path, adding: Callable[[Path], AbstractContextManager[object]] = nullcontext
+) -> None:
+    """Write a result's files, and those that `adding` puts beside them meanwhile, all at once or not at all."""
     contents = result.files()
     ResultFolder(folder, result.command, result._sources).check(contents)
     with staging(folder) as stage:
-        with progress.stage("Writing tables"):
+        with adding(stage), progress.stage("Writing tables"):
             for name, content in contents.items():
                 if isinstance(content, pd.DataFrame):
                     write_table(content, stage / name)
                 else:
                     content(stage / name)
-        if add_files:
-            add_files(stage)
         about = {
             "version": __version__,
             "command": result.command,

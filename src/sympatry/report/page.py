@@ -2,7 +2,8 @@
 
 import base64
 import functools
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ from xstatic.pkg import leaflet
 from sympatry.core.results import CAVEAT, Result
 from sympatry.core.version import __version__
 from sympatry.core.wording import counted, plural
-from sympatry.figures.export import save_figures
+from sympatry.figures.export import saving_figures
 from sympatry.figures.style import BLUE, BOTH, COMMONER, RARER, RED, SEARCHED
 from sympatry.occurrences.records.rules import WORDING, Rule
 
@@ -43,25 +44,25 @@ class Page:
     facts: Mapping[str, Any] = field(default_factory=dict)
 
 
-def write_page(result: Result, page: Page, folder: Path) -> None:
+@contextmanager
+def writing_page(result: Result, page: Page, folder: Path) -> Iterator[None]:
     extras = sorted(path.stem for path in folder.glob("figures/*.png"))
     own = {name: figure for name, figure in page.figures.items() if name not in extras}
-    if own:
-        save_figures(own, folder)
-    data = htmlsafe_json_dumps(page.data, separators=(",", ":"), allow_nan=False, ensure_ascii=False)
-    html = (
-        _templates()
-        .select_template([f"templates/{result.command}.html", "templates/result.html"])
-        .render(
-            **page.facts,
-            result=result,
-            settings=result.settings,
-            data=page.data,
-            data_json=data,
-            drawn=[*own, *extras],
-            extras=extras,
-            picture=_Pictures(folder, _PAGE_BYTES - len(data.encode())),
-        )
+    with saving_figures(own, folder):
+        yield
+        data = htmlsafe_json_dumps(page.data, separators=(",", ":"), allow_nan=False, ensure_ascii=False)
+        template = _templates().select_template([f"templates/{result.command}.html", "templates/result.html"])
+        for shared in "base", "parts":  # Compiled now, while a helper draws.
+            _templates().get_template(f"templates/{shared}.html")
+    html = template.render(
+        **page.facts,
+        result=result,
+        settings=result.settings,
+        data=page.data,
+        data_json=data,
+        drawn=[*own, *extras],
+        extras=extras,
+        picture=_Pictures(folder, _PAGE_BYTES - len(data.encode())),
     )
     (folder / "report.html").write_text(html, encoding="utf-8", newline="\n")
 

@@ -1,7 +1,8 @@
 """Saving a result with its figures and report."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -39,26 +40,28 @@ def save(
         True
     """
 
-    def add_files(stage: Path) -> None:
+    @contextmanager
+    def adding(stage: Path) -> Iterator[None]:
         for name, part in result.subresults().items():
             save(part, stage / name, report=result.settings.get("report", report))
-        if report or figures or result.asks_for_figures:
-            with progress.stage("Drawing figures and the report"):
-                _draw(result, stage, report, figures or {})
+        draws = report or figures or result.asks_for_figures
+        with _drawing(result, stage, report, figures or {}) if draws else nullcontext():
+            yield
 
     folder = Path(out).expanduser()
-    save_result(result, folder, add_files)
+    save_result(result, folder, adding)
     return folder
 
 
-def _draw(result: Result, folder: Path, report: bool, figures: "Mapping[str, Figure]") -> None:
+@contextmanager
+def _drawing(result: Result, folder: Path, report: bool, figures: "Mapping[str, Figure]") -> Iterator[None]:
     from sympatry.figures.export import save_figures
-    from sympatry.report.writing import asked_figures, write_report
+    from sympatry.report.writing import asked_figures, writing_report
 
-    with warnings.catch_warnings():
+    with progress.stage("Drawing figures and the report"), warnings.catch_warnings():
         # There would be one for each letter that no font has. `figures/fonts.py` says so once.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         if wanted := {**(asked_figures(result) if result.asks_for_figures else {}), **figures}:
             save_figures(wanted, folder)
-        if report:
-            write_report(result, folder)
+        with writing_report(result, folder) if report else nullcontext():
+            yield

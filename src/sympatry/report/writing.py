@@ -1,6 +1,7 @@
 """Choosing the page for a result."""
 
 import importlib.util
+from contextlib import AbstractContextManager
 from pathlib import Path
 from types import ModuleType
 
@@ -8,13 +9,13 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from sympatry.core.results import Result
-from sympatry.report.page import Page, table_data, write_page
+from sympatry.report.page import Page, table_data, writing_page
 
 
-def write_report(result: Result, folder: Path) -> None:
-    """Save a result's figures in `folder/figures`, and `report.html`, which also shows those that were there."""
+def writing_report(result: Result, folder: Path) -> AbstractContextManager[None]:
+    """By the end of the block, save a result's figures and `report.html`, which also shows those that were there."""
     module = _page_module(result)
-    write_page(result, module.page(result) if module else _plain_page(result), folder)
+    return writing_page(result, module.page(result) if module else _plain_page(result), folder)
 
 
 def asked_figures(result: Result) -> dict[str, Figure]:
