@@ -1,8 +1,12 @@
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
 import pytest
+
+import sympatry
 
 
 @pytest.fixture
@@ -59,3 +63,17 @@ def test_slips_end_in_a_message_and_no_files(command, files, tmp_path, options, 
     status, printed = command("graph", *files, *options)
     assert status == 1 and message in printed
     assert not (tmp_path / "results").exists()
+
+
+def test_a_default_graph_loads_only_what_it_uses_and_the_helper_draws_the_same_files(tmp_path):
+    community = sympatry.simulate_community(80, 5, seed=1)
+    community.table.to_csv(table := tmp_path / "table.csv")
+    community.covariates.to_csv(covariates := tmp_path / "covariates.csv")
+    arguments = ["-m", "sympatry", "graph", table, "--covariates", covariates, "--out", tmp_path / "command"]
+    run = subprocess.run([sys.executable, "-X", "importtime", *arguments], capture_output=True, text=True, check=True)
+    loaded = {line.rpartition(" ")[2] for line in run.stderr.splitlines()}
+    assert "numba" in loaded and not loaded & {"formulaic", "networkx", "scipy.stats", "scipy.optimize", "duckdb"}
+    drawn = sorted(sympatry.save(sympatry.graph(table, covariates), tmp_path / "library").glob("figures/*"))
+    assert len(drawn) >= 6
+    for path in drawn:
+        assert path.read_bytes() == (tmp_path / "command/figures" / path.name).read_bytes(), path.name

@@ -39,7 +39,7 @@ def helper_process(*modules: str) -> Iterator[None]:
         process.stdin.flush()
         return pickle.load(process.stdout)
 
-    _helpers.append(partial(queue.submit, ask))
+    _helpers.append(lambda task: queue.submit(ask, task))
     try:
         yield
     finally:

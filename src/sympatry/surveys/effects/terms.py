@@ -60,7 +60,7 @@ def terms_of(marginals: Marginals) -> list[Term]:
     in_user_terms = recipe.formula.in_user_terms
     names = {
         tuple(in_user_terms(factor.expr) for factor in term.factors): tuple(map(in_user_terms, codes))
-        for term, _, codes in recipe.specification.structure
+        for term, _, codes in (recipe.specification.structure if recipe.specification else ())
         if term.degree and not str(term).startswith("offset(")
     }
     design = replace(recipe, fixed_terms=tuple(chain(*names.values())), smooths=()).build(marginals.covariates)[0]

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any
 
-import formulaic
 import numpy as np
 import pandas as pd
 
@@ -18,7 +17,6 @@ from sympatry.surveys.marginals.fitting import independent_terms
 from sympatry.surveys.marginals.formulas import FACTORS, PLACEHOLDER, Formula, parse_formula
 from sympatry.surveys.marginals.shrinkage import Shrinkage
 from sympatry.surveys.marginals.smooths import Smooth, make_smooth
-from sympatry.surveys.marginals.transforms import TRANSFORMS
 from sympatry.surveys.tables.covariates import covariate_named, is_number_column, require_numbers
 from sympatry.surveys.tables.sites import as_labels, listed
 
@@ -34,7 +32,7 @@ class Recipe:
 
     formula: Formula
     levels: dict[str, list[str]]  # of each factor, by placeholder
-    specification: Any = None  # formulaic's, which remembers knots and centres
+    specification: Any = None  # formulaic's, which remembers knots and centres; None for an intercept alone
     fixed_terms: tuple[str, ...] = ()
     sources: tuple[str, ...] = ()  # for each of those, the covariates that it is made of
     smooths: tuple[Smooth, ...] = ()
@@ -153,6 +151,10 @@ def why_unusable(column: pd.Series) -> str:
 
 
 def _terms_of(formula: Formula) -> list[str]:
+    if formula.code == "1":
+        return ["1"]
+    import formulaic
+
     try:
         return [str(term) for term in formulaic.SimpleFormula.from_spec(formula.code)]
     except (formulaic.errors.FormulaicError, SyntaxError) as error:
@@ -183,7 +185,8 @@ def make_design(formula: Formula, covariates: pd.DataFrame, taxa: int = 1) -> De
         raise InputError(f"The formula crosses factors into {cells:,} categories, too many to fit. Simplify it.")
     recipe = Recipe(formula, levels)
     matrix, offset, specification, sources = _evaluate(recipe, covariates)
-    _require_margins(formula, specification)
+    if specification is not None:
+        _require_margins(formula, specification)
     if matrix.shape[1] > MOST_TERMS:
         raise InputError(f"The formula makes {matrix.shape[1]:,} terms, and the limit is {MOST_TERMS}. Simplify it.")
     kept = independent_terms(matrix.to_numpy())
@@ -279,6 +282,12 @@ def _evaluate(recipe: Recipe, covariates: pd.DataFrame) -> tuple[pd.DataFrame, F
 
 
 def _expand(recipe: Recipe, variables: pd.DataFrame) -> tuple[pd.DataFrame, Any]:
+    if recipe.formula.code == "1":  # As by default, when importing formulaic would be a twentieth of the run.
+        return pd.DataFrame(index=variables.index), None
+    import formulaic
+
+    from sympatry.surveys.marginals.transforms import TRANSFORMS
+
     specification = recipe.specification or formulaic.ModelSpec.from_spec(recipe.formula.code, na_action="ignore")
     try:
         with np.errstate(all="ignore"), warnings.catch_warnings():
