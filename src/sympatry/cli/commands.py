@@ -1,8 +1,8 @@
 """A command from the options that its function declares: it parses, calls the function, and saves."""
 
 import inspect
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import MISSING, Field
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,9 +10,10 @@ from typing import Annotated, Any
 import typer
 
 import sympatry
-from sympatry.core.helper import helper_process
+from sympatry.core.helper import hand_over, helper_process
 from sympatry.core.options import Command, Option, Options
 from sympatry.core.progress import show_progress
+from sympatry.simulation.rehearsal import rehearse_records
 
 _KEYWORD = inspect.Parameter.KEYWORD_ONLY
 
@@ -25,7 +26,7 @@ def callback(command: Command) -> Callable[..., None]:
     def call(**values: Any) -> None:
         given = {name: _parsed(values[name], *declared[name]) for name in declared}
         if saves_itself:
-            with show_progress():
+            with _compiling_meanwhile() if command.name == "download" else nullcontext(), show_progress():
                 result = getattr(sympatry, command.function).run(command.options(**given))
             print(result)
         else:
@@ -56,6 +57,14 @@ def _parsed(value: Any, declared: "Field[Any]", about: Option) -> Any:
     if value is None or value == []:
         return declared.default
     return about.parse(value) if about.parse else value
+
+
+@contextmanager
+def _compiling_meanwhile() -> Iterator[None]:
+    """Use a wait for the network to compile what the next command will need."""
+    with helper_process():
+        hand_over(rehearse_records)
+        yield
 
 
 def _run(command: Command, options: Options, out: Path, report: bool) -> None:

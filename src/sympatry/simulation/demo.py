@@ -11,6 +11,7 @@ import pandas as pd
 
 import sympatry
 from sympatry.core import progress
+from sympatry.core.helper import hand_over
 from sympatry.core.machine import Scratch
 from sympatry.core.options import takes
 from sympatry.core.results import CAVEAT, Result
@@ -72,7 +73,10 @@ def demo(options: DemoOptions) -> Demo:
         True
     """
     seed = options.seed
-    trials = [*_on_records(seed), *_on_a_table(seed), _on_regions(seed)]
+    # On a first run, two processes then compile at once.
+    on_a_table, on_regions = hand_over(_on_a_table, seed), hand_over(_on_regions, seed)
+    on_records, regions = list(_on_records(seed)), on_regions()
+    trials = [*on_records, *on_a_table(), regions]
     rows = [(result.command, planted, found) for result, planted, found in trials]
     return Demo(
         settings={"seed": seed, "report": options.report},
@@ -135,12 +139,12 @@ def _on_records(seed: int) -> Iterator[Trial]:
     )
 
 
-def _on_a_table(seed: int) -> Iterator[Trial]:
+def _on_a_table(seed: int) -> list[Trial]:
     community = sympatry.simulate_community(_SITES, _TAXA, seed=seed)
     marginals, truth = sympatry.fit_marginals(community.table, community.covariates), set(_pairs(community.edges))
     graph = sympatry.graph(marginals, seed=seed)
     right = len(truth.intersection(_pairs(graph.edges)))
-    yield (
+    edges = (
         graph,
         f"{len(truth)} direct associations among {_TAXA} taxa counted at {_SITES} sites, with two covariates.",
         f"{right} of the {len(truth)} planted edges, and {len(graph.edges) - right} that were not planted.",
@@ -149,11 +153,12 @@ def _on_a_table(seed: int) -> Iterator[Trial]:
     ordination = sympatry.ordinate(community.table, seed=seed)
     scores, hidden = ordination.scores, community.covariates.loc[ordination.scores.index]
     left = np.linalg.lstsq(scores.assign(intercept=1.0), hidden)[1] / (len(hidden) * hidden.var(ddof=0).to_numpy())
-    yield (
+    gradients = (
         ordination,
         "The same counts, with their two covariates withheld.",
         f"The two factors recover {1 - left[0]:.0%} and {1 - left[1]:.0%} of the variance of the withheld covariates.",
     )
+    return [edges, gradients]
 
 
 def _on_regions(seed: int) -> Trial:

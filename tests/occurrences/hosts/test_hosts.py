@@ -3,8 +3,11 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import sympatry
+from sympatry.occurrences.hosts.kernels import _least_of_largest
 from sympatry.occurrences.tiles import Grid
 
 PLANTS = [
@@ -192,3 +195,9 @@ def test_bare_records_and_pickling():
     result = pickle.loads(pickle.dumps(sympatry.hosts(table[["scientific_name", "latitude", "longitude"]])))
     assert result.leads.iloc[0][["consumer", "host"]].tolist() == ["Aceria prima", "Acer rubrum"]
     assert any("no groups" in note for note in result.notes)
+
+
+@given(st.lists(st.integers(-5, 5), max_size=12), st.integers(1, 6))
+def test_the_cut_among_promising_candidates_is_that_of_a_sort(values, count):
+    expected = sorted(values)[-count] if len(values) >= count else -np.inf
+    assert _least_of_largest(np.array(values, float), count) == expected

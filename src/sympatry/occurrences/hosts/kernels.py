@@ -131,11 +131,25 @@ def most_promising(
                     if seen > expected:
                         promise[size] += seen * math.log(seen / (expected + 1e-9)) - seen + expected
                 size += 1
-        least = np.partition(promise[:size], size - count)[size - count] if size > count else -np.inf
+        least = _least_of_largest(promise[:size], count) if size > count else -np.inf
         for position in range(size):
             if promise[position] >= least:
                 chosen[consumer, found[position]] = chosen[consumer, nodes.genus[found[position]]] = True
     return chosen
+
+
+@kernel
+def _least_of_largest(values: Floats, count: int) -> float:
+    """The value in place `count` from the top, or minus infinity. `np.partition` takes four seconds to compile."""
+    largest = np.empty(count)
+    largest[:] = -np.inf
+    for value in values:
+        if value > largest[-1]:
+            place = count - 1
+            while place > 0 and largest[place - 1] < value:
+                largest[place], place = largest[place - 1], place - 1
+            largest[place] = value
+    return float(largest[-1])
 
 
 @vector_kernel
