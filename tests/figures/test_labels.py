@@ -12,12 +12,12 @@ from sympatry.figures.colouring import Colouring
 from sympatry.figures.edges import draw_networks
 from sympatry.figures.export import save_figures
 from sympatry.figures.fonts import fallback_fonts
-from sympatry.figures.labels import short_names, slant
+from sympatry.figures.labels import Slant, short_names
 
 
 def network_of(*names):
     edges = pd.DataFrame({"taxon_a": names[:-1], "taxon_b": names[1:], "weight": 0.5})
-    return draw_networks({"": edges}, "weight", taxa=len(names))
+    return draw_networks({"": edges}, "weight", Slant(names), taxa=len(names))
 
 
 @given(st.lists(st.lists(st.sampled_from(["a" * 20, "b", "c"]), min_size=1, max_size=8).map("".join), max_size=20))
@@ -28,8 +28,22 @@ def test_different_names_get_different_short_labels(names):
 
 
 def test_only_scientific_names_are_italic():
+    slant = Slant(["Rosa canina"])
     assert {slant(name) for name in ("Rosa", "Rosa canina", "Rosa_canina", "Poa annua var. aquatica")} == {"italic"}
     assert {slant(name) for name in ("Coast Live Oak", "poison oak", "OTU_4", "Western poison oak")} == {"normal"}
+
+
+@pytest.mark.parametrize(
+    ("names", "italic"),
+    [
+        (["Brachy", "PHTH", "Protopl", "Ceratoz1", "Miniglmn"], []),
+        (["Oak", "Wood ant", "Coast Live Oak"], []),
+        (["Rosa", "Poa"], ["Rosa", "Poa"]),
+        (["Rosa", "Poa annua", "Poa_alpina", "OTU_4"], ["Rosa", "Poa annua", "Poa_alpina"]),
+    ],
+)
+def test_italics_follow_the_names_as_a_whole(names, italic):
+    assert [name for name in names if Slant(names)(name) == "italic"] == italic
 
 
 def test_files_are_at_300_dpi_and_in_vectors_with_italic_names(tmp_path):
@@ -53,4 +67,3 @@ def test_a_trait_keeps_its_colours_whichever_taxa_are_drawn():
     colouring = Colouring(pd.Series({"a": "herb", "b": "shrub", "c": "tree"}))
     assert colouring.of(["c"]) == colouring.of("abc")[2:]
     assert [label for label, _ in colouring.key(["c", "unlisted"])] == ["tree", "other or unknown"]
-    assert Colouring(pd.Series({"a": "herb"}), {"herb": "#123456"}).of("a") == ["#123456"]

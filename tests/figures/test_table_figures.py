@@ -11,6 +11,7 @@ from scipy.spatial import distance
 import sympatry
 from sympatry import figures
 from sympatry.figures.edges import draw_networks
+from sympatry.figures.labels import Slant
 from sympatry.figures.style import BLUE, RED
 
 ODD_NAME = r"$\frac{d$"
@@ -105,7 +106,7 @@ def test_the_layout_keeps_partners_close_and_ignores_row_order():
 
 
 def test_no_name_covers_another():
-    figure = draw_networks({"": random_edges(120, 200).assign(weight=1.0)}, "weight", taxa=120)
+    figure = draw_networks({"": random_edges(120, 200).assign(weight=1.0)}, "weight", Slant([]), taxa=120)
     figure.draw_without_rendering()
     boxes = [text.get_window_extent() for text in figure.axes[0].texts]
     assert len(boxes) > 70 and not any(first.overlaps(second) for first, second in combinations(boxes, 2))

@@ -12,6 +12,7 @@ from scipy.spatial import distance
 import sympatry
 from sympatry import figures
 from sympatry.figures.edges import draw_networks
+from sympatry.figures.labels import Slant
 from sympatry.figures.layout import lay_out
 from sympatry.surveys.graph.splits import short_splits
 
@@ -106,7 +107,7 @@ def test_a_trait_has_one_colour_in_every_figure(graph, before, survey):
 
 def test_the_key_s_widths_are_those_of_the_edges():
     edges = pd.DataFrame({"taxon_a": ["a", "b"], "taxon_b": ["b", "c"], "weight": [0.2, 0.6]})
-    figure = draw_networks({"": edges}, "weight", taxa=3)
+    figure = draw_networks({"": edges}, "weight", Slant([]), taxa=3)
     assert key(figure)[1:] == ["weight 0.2", "weight 0.6"]
     widths = [entry.get_linewidth() for entry in figure.legends[0].legend_handles[1:]]
     assert widths == pytest.approx(figure.axes[0].collections[0].get_linewidth())

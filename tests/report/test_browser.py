@@ -13,7 +13,7 @@ def column(page, name, table="pairs"):
 
 
 def drawing(page, where):
-    return page.locator(f"{where} canvas").evaluate("canvas => canvas.toDataURL()")
+    return page.locator(f"{where} .leaflet-map-pane").evaluate("pane => pane.outerHTML")
 
 
 def test_the_shortlist_can_be_searched_sorted_and_filtered(visit, screen, screen_folder):
@@ -80,7 +80,9 @@ def test_the_keyboard_walks_the_list_and_moves_the_map(visit, screen, screen_fol
     for key in "Equal", "ArrowLeft":
         before = drawing(page, "#pair")
         page.keyboard.press(key)
-        page.wait_for_function("before => document.querySelector('#pair canvas').toDataURL() !== before", arg=before)
+        page.wait_for_function(
+            "before => document.querySelector('#pair .leaflet-map-pane').outerHTML !== before", arg=before
+        )
 
 
 def test_verdicts_filter_the_list_and_give_their_reasons(visit, demo_folder):

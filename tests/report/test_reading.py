@@ -1,11 +1,14 @@
 """What every page must do for its reader: search, remember, save, print and fit."""
 
+import io
 import re
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 import sympatry
 from standins.server import Reply, StandIn
@@ -17,6 +20,11 @@ LONG = "k__Bacteria;p__Proteobacteria;c__{};o__Rhizobiales;f__Methylobacteriacea
 
 def cells(page, table, name):
     return page.locator(f"[data-table={table}] td[data-name={name}]").all_inner_texts()
+
+
+def middle_of_map(page):
+    picture = Image.open(io.BytesIO(page.locator("#pair .frame").screenshot())).convert("RGB")
+    return picture.getpixel((picture.width // 2, picture.height // 2))
 
 
 @pytest.fixture(scope="module")
@@ -69,6 +77,23 @@ def test_a_name_does_not_find_a_longer_one(visit, microbes):
     page.goto(f"{page.url}&fits.find=f_OTU_4")
     page.wait_for_function("document.querySelectorAll('[data-table=fits] tbody tr').length === 1")
     assert cells(page, "fits", "taxon") == ["f_OTU_4"]
+
+
+def test_a_click_chooses_the_taxon_under_it_and_names_do_not_collide(visit, screen_folder):
+    page = visit(screen_folder, width=500)
+    page.locator("#network .frame").scroll_into_view_if_needed()
+    boxes = [label.bounding_box() for label in page.locator("#network .label").all()]
+    assert len(boxes) > 5
+    for one, other in combinations(boxes, 2):
+        sides = ("x", "width"), ("y", "height")
+        assert any(a[at] + a[size] <= b[at] + 0.01 for at, size in sides for a, b in [(one, other), (other, one)])
+    label = page.locator("#network .label").first
+    name = label.inner_text()
+    assert label.locator("i").count() == 1
+    page.mouse.click(*label.evaluate("label => (({x, y}) => [x + 1, y])(label.parentNode.getBoundingClientRect())"))
+    assert page.inner_text(".partners h3") == name
+    named = {name, *page.locator(".partners button").all_inner_texts()}
+    assert {name} < set(page.locator("#network .label").all_inner_texts()) <= named
 
 
 def test_the_address_holds_the_pair_and_the_filters(visit, wood):
@@ -136,8 +161,7 @@ def test_places_can_be_copied_and_lead_to_observations(visit, wood):
 
 def test_a_map_opens_on_a_shared_tile_however_far_apart_they_lie(visit, make_records, tmp_path):
     page = visit(sympatry.save(sympatry.screen(make_records(list("ABCD"), spread=3), top=2), tmp_path))
-    middle = "canvas => [...canvas.getContext('2d').getImageData(canvas.width / 2, canvas.height / 2, 1, 1).data]"
-    assert page.locator("#pair canvas").evaluate(middle) == [0x1A, 0x1A, 0x1A, 255]
+    assert middle_of_map(page) == (0x1A, 0x1A, 0x1A)
 
 
 def test_the_base_map_is_fetched_only_when_asked_for(chromium_only, browser, wood, tmp_path):
@@ -210,20 +234,21 @@ def test_fingers_drag_up_and_down_and_pinch(chromium_only, browser, wood, where)
             (lambda step: [(170 - 9 * step, 400), (210 + 9 * step, 400)]),
         )
         for fingers in pinch, drag:
-            before = frame.locator("canvas").evaluate("canvas => canvas.toDataURL()")
+            before = frame.inner_html()
             for step, kind in enumerate(["touchStart", *["touchMove"] * 6, "touchEnd"]):
                 points = [{"x": x, "y": y, "id": finger} for finger, (x, y) in enumerate(fingers(step))]
                 screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points * (kind != "touchEnd")})
-            page.wait_for_function(f"old => document.querySelector('{where} canvas').toDataURL() !== old", arg=before)
+            page.wait_for_function(f"old => document.querySelector('{where} .frame').innerHTML !== old", arg=before)
             page.wait_for_timeout(50)
         assert page.evaluate("[scrollY, visualViewport.scale]") == [scrolled, 1]
 
 
 def test_the_dark_theme_reaches_the_maps(chromium_only, visit, wood):
     page = visit(wood[1])
-    light = page.locator("#pair canvas").evaluate("canvas => canvas.toDataURL()")
+    shared, stroke = page.locator("#pair .tiles").last, "tiles => getComputedStyle(tiles).stroke"
+    assert shared.evaluate(stroke) == "rgb(26, 26, 26)"
     page.emulate_media(color_scheme="dark")
-    page.wait_for_function("light => document.querySelector('#pair canvas').toDataURL() !== light", arg=light)
+    assert shared.evaluate(stroke) == "rgb(255, 255, 255)"
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(20, 25, 27)"
 
 
@@ -240,7 +265,7 @@ def test_a_printout_keeps_its_keys_and_the_shape_of_its_maps(chromium_only, visi
     page = visit(wood[1])
 
     def shapes():
-        return [box["width"] / box["height"] for box in (one.bounding_box() for one in page.locator("canvas").all())]
+        return [box["width"] / box["height"] for box in (one.bounding_box() for one in page.locator(".frame").all())]
 
     on_screen = shapes()
     page.evaluate("dispatchEvent(new Event('beforeprint'))")

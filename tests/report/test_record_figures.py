@@ -44,6 +44,23 @@ def test_a_pair_s_close_up_finds_its_overlaps(make_records):
     assert len(close.collections[-1].get_paths()) == overlap - 7
 
 
+def test_a_host_genus_pools_its_species_in_the_map_of_a_pair(make_records):
+    records = make_records(["Cynips divisa", "Quercus robur", "Aceria acerina", "Acer campestre"])
+    names = records["common_name"].mask(
+        (records["common_name"] == "Quercus robur") & (records.index % 2 == 0), "Quercus alba"
+    )
+    names = names.str.replace(r"Common weed (.)\d+", r"Herba\1 vulgaris", regex=True)
+    groups = np.where(names.str.match("Cynips|Aceria"), "Insecta", "Plantae")
+    hosts = sympatry.hosts(records.drop(columns="common_name").assign(scientific_name=names, iconic_taxon_name=groups))
+    lead = hosts.leads.set_index(["consumer", "host"]).loc[("Cynips divisa", "Quercus"), :]
+    assert lead["overlap"] == lead["consumer_tiles"] > 35
+    for pair in ("Cynips divisa", "Quercus"), ("quercus", "Cynips divisa"):
+        key = [text.get_text() for text in figures.pair_map(hosts, pair).legends[0].get_texts()]
+        assert key[:2] == [f" Both, in one tile ({lead['overlap']:.0f})", " Cynips divisa (0)"]
+    assert figures.pair_map(hosts, ("Cynips divisa", "Quercus alba")).legends[0].get_texts()[0].get_text() != key[0]
+    assert hosts.leads["host"][0] in figures.pair_map(hosts).legends[0].get_texts()[2].get_text()
+
+
 def test_radial_curves_of_crowded_taxa_keep_their_shape():
     rng = np.random.default_rng(0)
     points = np.repeat(rng.normal(0, 0.002, (30, 2)), 200, axis=0) + rng.normal(0, 0.0002, (6000, 2))

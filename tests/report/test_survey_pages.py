@@ -63,7 +63,7 @@ def _cells(row):
 
 def test_the_biplot_finds_a_site_on_a_third_factor(visit, graph, folder):
     page, site = visit(folder), graph.hidden_scores.index[150]
-    before = page.locator("#hidden canvas").evaluate("canvas => canvas.toDataURL()")
+    before = page.locator("#hidden .leaflet-overlay-pane").inner_html()
     page.select_option("[name='biplot.up']", "3")
     page.fill("#biplot-view input", site)
     name, *scores = page.locator("#biplot-view td").all_inner_texts()
@@ -71,7 +71,7 @@ def test_the_biplot_finds_a_site_on_a_third_factor(visit, graph, folder):
     assert [float(score.replace("−", "-")) for score in scores] == pytest.approx(
         graph.hidden_scores.loc[site].iloc[[0, 2]].tolist(), abs=0.005
     )
-    assert page.locator("#hidden canvas").evaluate("canvas => canvas.toDataURL()") != before
+    assert page.locator("#hidden .leaflet-overlay-pane").inner_html() != before
 
 
 def test_the_page_and_the_figure_share_colours_and_places(graph, folder, embedded):

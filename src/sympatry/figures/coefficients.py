@@ -11,7 +11,7 @@ from scipy import special
 
 from sympatry.core.errors import InputError, suggest
 from sympatry.core.options import suggests_options
-from sympatry.figures.labels import italicise, short_names
+from sympatry.figures.labels import Slant, short_names
 from sympatry.figures.style import BLUE, GREY, RED, canvas, literal
 from sympatry.surveys.marginals.result import Marginals
 from sympatry.surveys.tables.sites import listed
@@ -61,7 +61,7 @@ def coefficient_intervals(
         axis.set_title(literal(title), size=10)
         axis.set_yticks(range(len(order)), map(literal, short_names(order)), size=8)
         axis.tick_params(labelleft=place % across == 0, left=False, labelsize=8)
-        italicise(axis.get_yticklabels(), ([taxon] for taxon in order))
+        Slant(marginals.taxa).restyle(axis.get_yticklabels(), ([taxon] for taxon in order))
     for axis in axes[len(panels) :]:
         axis.set_visible(False)
     shown = [(len(order), len(fits), "taxa"), (len(panels), len(slopes), "coefficients")]

@@ -1,6 +1,6 @@
 """Colouring points by a trait or a covariate."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -32,10 +32,10 @@ class Colouring:
         scale: The colour scale of numbers, or None for categories.
     """
 
-    def __init__(self, values: pd.Series, fixed: Mapping[str, str] | None = None) -> None:
+    def __init__(self, values: pd.Series) -> None:
         self.scale, self._name = None, values.name
         self._labels = values.astype("str").str.removesuffix(".0")
-        if not fixed and pd.api.types.is_numeric_dtype(values) and values.nunique() > 2:
+        if pd.api.types.is_numeric_dtype(values) and values.nunique() > 2:
             self.scale = ScalarMappable(Normalize(values.min(), values.max()), colormaps["viridis"])
             self._colours = {
                 f"{value:,.10g}": self._shade(value)
@@ -47,7 +47,7 @@ class Colouring:
             commonest = sorted(self._labels.value_counts().index[: len(_COLOURS)])
             if isinstance(values.dtype, pd.CategoricalDtype):
                 commonest = [str(level) for level in values.cat.categories if str(level) in commonest] or commonest
-            self._colours = dict(fixed or zip(commonest, _COLOURS, strict=False))
+            self._colours = dict(zip(commonest, _COLOURS, strict=False))
             self._painted = self._labels.map(self._colours)
 
     def of(self, names: Iterable[Hashable]) -> list[str]:

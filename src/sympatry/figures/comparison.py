@@ -11,7 +11,7 @@ from sympatry.core.errors import require_count
 from sympatry.core.options import suggests_options
 from sympatry.core.wording import counted
 from sympatry.figures.edges import draw_networks
-from sympatry.figures.labels import italicise, pair_labels, shorten
+from sympatry.figures.labels import Slant, pair_labels, shorten
 from sympatry.figures.layout import network_layout
 from sympatry.figures.style import GREY, PALETTE, canvas, literal
 
@@ -47,7 +47,9 @@ def compared_networks(comparison: "Comparison") -> Figure:
         f"{comparison.settings['by']} = {name} ({sites:,} sites)": edges[edges["group"] == name]
         for name, sites in groups[["group", "sites"]].to_numpy()
     }
-    figure = draw_networks(tables, "partial_correlation", taxa=len(comparison.taxa), places=places)
+    figure = draw_networks(
+        tables, "partial_correlation", Slant(comparison.taxa), taxa=len(comparison.taxa), places=places
+    )
     if len(differing):
         lines = np.stack([places.loc[differing[end], ["x", "y"]].to_numpy() for end in _ENDS], axis=1)
         width = float(np.clip(60 / np.sqrt(len(places)), 3, 10))
@@ -89,7 +91,7 @@ def pair_differences(comparison: "Comparison", *, top: int = 20) -> Figure:
         axis.plot(own[~clear], rows[~clear], marker, color=colour, markerfacecolor="white")
     ends = list(pairs[_ENDS].itertuples(index=False, name=None))
     axis.set_yticks(rows, pair_labels(ends), size=9)
-    italicise(axis.get_yticklabels(), ends)
+    Slant(comparison.taxa).restyle(axis.get_yticklabels(), ends)
     axis.set(xlabel="Partial correlation", ylim=(len(pairs) - 0.4, -0.6))
     for row, q in enumerate(pairs["q"]):
         axis.text(1.02, row, f"q = {q:.2g}", size=8, va="center", transform=axis.get_yaxis_transform())

@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from sympatry.core.options import suggests_options
+from sympatry.figures.labels import Slant
 from sympatry.figures.style import BLUE, GREY, RED, canvas, literal, percent
 from sympatry.occurrences.habitat.analysis import Habitat
 
@@ -43,7 +44,8 @@ def _draw_steps(axis: Axes, result: Habitat) -> None:
         if len(rows := steps[steps["accepted"] == accepted]):
             axis.barh(rows.index, rows["gain"], 0.5, xerr=rows["standard_error"], color=colour, label=label)
     axis.axvline(0, color="black", linewidth=0.8)
-    axis.set_yticks(steps.index, [literal(name) for name in steps["taxon"]], style="italic")
+    axis.set_yticks(steps.index, [literal(name) for name in steps["taxon"]])
+    Slant([result.taxon, *steps["taxon"]]).restyle(axis.get_yticklabels(), ([name] for name in steps["taxon"]))
     axis.set(xlabel="Held-out deviance explained ± standard error", ylim=(max(len(steps), 1) - 0.5, -0.5))
     axis.set_title("Gain from each taxon in turn" if result.members else "Nothing beyond effort", loc="left")
 
@@ -58,7 +60,9 @@ def _draw_combinations(axis: Axes, result: Habitat) -> None:
     axis.plot(expected, rows, "o", color=GREY, markerfacecolor="white", clip_on=False, label="Expected from effort")
     axis.plot(recorded, rows, "o", color=RED, clip_on=False, label="Recorded")
     labels = [literal(members).replace(" + ", "\n+ ") for members in table["members"]]
-    axis.set_yticks(rows, labels, style="italic", fontsize=9)
+    axis.set_yticks(rows, labels, fontsize=9)
+    slant = Slant([result.taxon, *result.steps["taxon"]])
+    slant.restyle(axis.get_yticklabels(), (members.split(" + ") for members in table["members"]))
     for row, (count, tiles) in enumerate(table[["recorded", "tiles"]].to_numpy()):
         axis.text(1.02, row, f"{count:,} of {tiles:,}", va="center", fontsize=9, transform=axis.get_yaxis_transform())
     axis.set(xlabel="Share of tiles that hold the taxon", xlim=(0, None), ylim=(len(table) - 0.5, -0.5))

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.font_manager import FontProperties
 from matplotlib.text import Text
@@ -17,9 +18,11 @@ from sympatry.core.arrays import Floats
 from sympatry.figures.fonts import fonts_for
 from sympatry.figures.style import literal
 
+Style = Literal["italic", "normal"]
 _DIRECTIONS = np.array([[0, 1], [0, -1], [1, 0], [-1, 0], [1, 1], [-1, 1], [1, -1], [-1, -1]])
 _LONGEST, _KEPT_START = 34, 12
-_SCIENTIFIC = re.compile(r"[A-Z][a-z]+(?:[ _.]+(?:× ?)?[a-z-]{2,}(?:[ _](?:subsp|ssp|var|f)\.[ _][a-z-]+)?)?")
+_MOST_JUDGED = 2_000
+_SCIENTIFIC = re.compile(r"[A-Z][a-z]+(?P<epithet>[ _.]+(?:× ?)?[a-z-]{2,}(?:[ _](?:subsp|ssp|var|f)\.[ _][a-z-]+)?)?")
 
 
 def shorten(name: str) -> str:
@@ -49,18 +52,28 @@ def pair_labels(pairs: Sequence[tuple[str, str]]) -> list[str]:
     return [literal(f"{a} × {b}") for a, b in zip(labels[::2], labels[1::2], strict=True)]
 
 
-def slant(*names: str) -> Literal["italic", "normal"]:
-    """The style for these names: italic if all have the form of a genus or a species."""
-    return "italic" if all(map(_SCIENTIFIC.fullmatch, names)) else "normal"
+class Slant:
+    """Which names are italic, decided from all the taxa of a table or a file.
+
+    A single word could be a genus or an abbreviation such as `Brachy`. So a name that looks scientific is italic only
+    if most of the others are species, or all look scientific too.
+    """
+
+    def __init__(self, taxa: Sequence[str] | pd.Series | pd.Index) -> None:
+        forms = [_SCIENTIFIC.fullmatch(name) for name in pd.Index(taxa)[:: len(taxa) // _MOST_JUDGED + 1]]
+        self._is_scientific = all(forms) or 2 * sum(bool(form and form["epithet"]) for form in forms) >= len(forms)
+
+    def __call__(self, *names: str) -> Style:
+        """The style of a label that holds these names."""
+        return "italic" if self._is_scientific and all(map(_SCIENTIFIC.fullmatch, names)) else "normal"
+
+    def restyle(self, texts: Iterable[Text], names: Iterable[Sequence[str]]) -> None:
+        """Set labels, such as a legend's, in the style of the names that each holds."""
+        for text, own in zip(texts, names, strict=False):
+            text.set_fontstyle(self(*own))
 
 
-def italicise(texts: Iterable[Text], names: Iterable[Sequence[str]]) -> None:
-    """Set labels, such as a legend's, in the style of the names that each holds."""
-    for text, own in zip(texts, names, strict=False):
-        text.set_fontstyle(slant(*own))
-
-
-def name_rows(axis: Axes, taxa: Sequence[str], *, size: float) -> None:
+def name_rows(axis: Axes, taxa: Sequence[str], slant: Slant, *, size: float) -> None:
     """Name the rows 0, 1 and so on, to the left of an axis. Plain text is laid out faster than tick labels."""
     axis.set_yticks([])
     beside = offset_copy(axis.get_yaxis_transform(), axis.get_figure(root=True), x=-4, units="points")
@@ -73,6 +86,7 @@ def label_points(
     points: Floats,
     names: Sequence[str],
     *,
+    styles: Sequence[Style],
     size: float,
     outward: Floats | None = None,
     radii: Floats | float = 3,
@@ -91,7 +105,7 @@ def label_points(
     sides = np.zeros_like(points) if outward is None else outward / (np.hypot(*outward.T)[:, None] + 1e-12)
     lengths = np.hypot(*_DIRECTIONS.T)
     for index, name in enumerate(short_names(names)):
-        font = FontProperties(family=fonts_for(name), style=slant(names[index]), size=size)
+        font = FontProperties(family=fonts_for(name), style=styles[index], size=size)
         centre = centres[index]
         half = np.array([text_to_path.get_text_width_height_descent(name, font, False)[0] / 2 + 1.5, 0.6 * size])
         places = centre + _DIRECTIONS * (half + reach[index] / lengths[:, None] + 0.5)

@@ -14,7 +14,7 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 
 from sympatry.core.arrays import Floats, Integers
 from sympatry.core.options import suggests_options
-from sympatry.figures.labels import italicise, short_names
+from sympatry.figures.labels import Slant, short_names
 from sympatry.figures.places import (
     CloseUp,
     busiest,
@@ -25,9 +25,8 @@ from sympatry.figures.places import (
     unwrapped,
 )
 from sympatry.figures.style import BOTH, COMMONER, RARER, RED, SEARCHED, bearing, canvas, literal
-from sympatry.figures.taxa import Names, find_pair
+from sympatry.figures.taxa import Names, Tiled, find_pair
 from sympatry.occurrences.screen.fieldwork import Pair, PairTiles, pair_tiles
-from sympatry.occurrences.screen.result import Screen
 from sympatry.occurrences.tiles.grid import METRES_PER_DEGREE
 from sympatry.occurrences.tiles.index import TileIndex
 
@@ -43,11 +42,11 @@ _CIRCLES_ACROSS = 45
 
 
 @suggests_options
-def tile_map(screen: Screen) -> Figure:
+def tile_map(screen: Tiled) -> Figure:
     """Where the records lie, and the taxa in each tile of the best searched ground: Deutsch's figure 1.
 
     Args:
-        screen: What `screen` returned.
+        screen: What `screen` or `hosts` returned.
 
     Returns:
         The figure.
@@ -56,10 +55,7 @@ def tile_map(screen: Screen) -> Figure:
         >>> screen = sympatry.screen(sympatry.simulate_records(4_000).records, top=5)
         >>> figure = sympatry.figures.tile_map(screen)
     """
-    return draw_tile_map(screen._index)
-
-
-def draw_tile_map(index: TileIndex) -> Figure:
+    index = screen._index
     tiles = some_tiles(index, _MOST_TILES)
     step = round(len(index.keys) / len(tiles))
     view = busiest(index, tiles, 90)
@@ -91,12 +87,12 @@ def draw_tile_map(index: TileIndex) -> Figure:
 
 
 @suggests_options
-def pair_map(screen: Screen, pair: Names | None = None) -> Figure:
+def pair_map(screen: Tiled, pair: Names | None = None) -> Figure:
     """The tiles of two taxa, by default the top pair, with a close-up of where most of their overlaps are.
 
     Args:
-        screen: What `screen` returned.
-        pair: Two taxa, by name. By default the top pair.
+        screen: What `screen` or `hosts` returned.
+        pair: Two taxa, by name. By default the top pair. For `hosts`, a host genus pools its species.
 
     Returns:
         The figure.
@@ -107,10 +103,11 @@ def pair_map(screen: Screen, pair: Names | None = None) -> Figure:
     """
     found = find_pair(screen, pair)
     tiles = pair_tiles(screen._index, found.a, found.b)
-    return draw_pair_map(screen._index, found, tiles, pair_close_up(screen._index, tiles))
+    view, slant = pair_close_up(screen._index, tiles), Slant(screen.records.taxa["taxon"])
+    return draw_pair_map(screen._index, found, tiles, view, slant)
 
 
-def draw_pair_map(index: TileIndex, pair: Pair, tiles: PairTiles, view: CloseUp) -> Figure:
+def draw_pair_map(index: TileIndex, pair: Pair, tiles: PairTiles, view: CloseUp, slant: Slant) -> Figure:
     searched = some_tiles(index, _MOST_POINTS)
     middle = central_meridian(index.presences.longitude[searched])
     figure, whole, close = _two_maps(*_degrees(index, evenly(np.concatenate(tiles), _MOST_TILES), middle), view, middle)
@@ -131,7 +128,7 @@ def draw_pair_map(index: TileIndex, pair: Pair, tiles: PairTiles, view: CloseUp)
     _frame_close_up(close, view, "Most overlaps" if len(tiles.shared) else "No overlap")
     key = [Patch(color=colour, label=label) for _, _, colour, _, label in reversed(layers)]
     texts = figure.legend(handles=key, loc="lower center", ncols=2, frameon=False).get_texts()
-    italicise(texts[1:], [[pair.taxon_a], [pair.taxon_b]])
+    slant.restyle(texts[1:], [[pair.taxon_a], [pair.taxon_b]])
     return figure
 
 

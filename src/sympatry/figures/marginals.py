@@ -11,7 +11,7 @@ from scipy import special
 
 from sympatry.core.arrays import Floats
 from sympatry.core.options import suggests_options
-from sympatry.figures.labels import name_rows, short_names, shorten, slant
+from sympatry.figures.labels import Slant, name_rows, short_names, shorten
 from sympatry.figures.style import BLUE, GREY, RED, canvas, literal
 from sympatry.surveys.marginals.result import Marginals
 from sympatry.surveys.tables.covariates import covariate_named
@@ -102,7 +102,7 @@ def abundance_against(marginals: Marginals, covariate: str, *, taxa: Sequence[st
     rows = -(-len(chosen) // columns)
     figure, axes = canvas(rows, columns, size=(max(0.6 + 2.4 * columns, 5), 1.2 + 2 * rows))
     known, curves = column.notna().to_numpy(), _fitted_curves(marginals, column)
-    observed = marginals.values / marginals._fit.trials
+    observed, slant = marginals.values / marginals._fit.trials, Slant(marginals.taxa)
     for axis, taxon, label in zip(axes, chosen, short_names(chosen), strict=False):
         values = observed[known, marginals.taxa.index(taxon)]
         _draw_response(axis, column[known], values, marginals.classes, None if curves is None else curves[taxon])
@@ -192,7 +192,7 @@ def deviance_explained(marginals: Marginals) -> Figure:
     fits = marginals.fits.nlargest(_MOST_BARS, "presences").sort_values("deviance_explained")
     figure, (axis,) = canvas(size=(6.5, 1.2 + 0.2 * len(fits)))
     axis.barh(range(len(fits)), 100 * fits["deviance_explained"], color=BLUE)
-    name_rows(axis, list(fits["taxon"]), size=8)
+    name_rows(axis, list(fits["taxon"]), Slant(marginals.taxa), size=8)
     axis.set(xlim=(0, 100), ylim=(-0.7, len(fits) - 0.3), xlabel="Deviance explained by the covariates (%)")
     if len(marginals.terms) == 1:
         axis.set_title("The model has no covariates", size=10)

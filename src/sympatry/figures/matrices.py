@@ -12,7 +12,7 @@ from scipy.cluster import hierarchy
 
 from sympatry.core.options import suggests_options
 from sympatry.figures.colouring import add_key, colour_by, trait_of
-from sympatry.figures.labels import name_rows, short_names, slant
+from sympatry.figures.labels import Slant, name_rows, short_names
 from sympatry.figures.networks import zoomed_taxa
 from sympatry.figures.style import BLUE, RED, canvas, literal
 from sympatry.surveys.tables.traits import Traits
@@ -48,7 +48,7 @@ def correlation_matrices(
     strength = pd.DataFrame({title: matrix.loc[taxa].abs().sum(axis=1) for title, matrix in matrices.items()})
     strongest = strength.nlargest(_MOST_TAXA, ["Partial correlation", "Correlation"])
     shown = _similar_together(graph.correlation, list(strongest.index))
-    names = [literal(label) for label in short_names(shown)]
+    names, slant = [literal(label) for label in short_names(shown)], Slant(graph.marginals.taxa)
     size = float(np.clip(270 / len(shown), 6, 9))
     side = 2.2 + 0.065 * len(shown)
     margin = size / 125 * max(map(len, names))
@@ -69,7 +69,7 @@ def correlation_matrices(
             )
         axis.spines[:].set(visible=True, color="#DDDDDD")
         axis.set_title(title)
-    name_rows(axes[0], shown, size=size)
+    name_rows(axes[0], shown, slant, size=size)
     if (values := trait_of(graph, traits, trait)) is not None:
         colours, key = colour_by(values, list(axes), pd.Index(shown))
         add_key(axes[0], key)

@@ -10,6 +10,7 @@ from sympatry.core.errors import InputError
 from sympatry.core.options import suggests_options
 from sympatry.figures.colouring import trait_of
 from sympatry.figures.edges import Dashes, Traces, draw_networks
+from sympatry.figures.labels import Slant
 from sympatry.figures.layout import lay_out, with_lone_taxa
 from sympatry.figures.style import GREY, SOURCE_COLOURS
 from sympatry.surveys.graph.splits import BY_COVARIATES, ENDS, LOST, OTHERWISE
@@ -143,8 +144,10 @@ def _plot_graphs(
         for fate, (label, colour, dashes) in _VANISHED.items():
             pairs = changes[changes["fate"] == fate]
             traces.append(Traces(f"{len(pairs):,} {label}", pairs, colour, dashes))
-    values = trait_of(last, traits, trait)
-    return draw_networks(tables, WEIGHT, taxa=len(taxa), trait=values, places=places, leaving=leaving, traces=traces)
+    values, slant = trait_of(last, traits, trait), Slant(last.marginals.taxa)
+    return draw_networks(
+        tables, WEIGHT, slant, taxa=len(taxa), trait=values, places=places, leaving=leaving, traces=traces
+    )
 
 
 def _checked(places: pd.DataFrame, edges: pd.DataFrame, taxa: list[str]) -> pd.DataFrame:

@@ -14,7 +14,7 @@ from sympatry.core.arrays import Floats
 from sympatry.core.errors import InputError, require_count, suggest
 from sympatry.core.options import suggests_options
 from sympatry.figures.colouring import add_key, colour_by, trait_of
-from sympatry.figures.labels import fix_layout, label_points, name_rows, short_names, shorten
+from sympatry.figures.labels import Slant, fix_layout, label_points, name_rows, short_names, shorten
 from sympatry.figures.style import BLUE, GREY, canvas, literal
 from sympatry.surveys.marginals.result import Marginals
 from sympatry.surveys.tables.covariates import covariate_named, is_number_column
@@ -141,7 +141,8 @@ def _draw_factors(found: Factors, factors: Sequence[int] | None, mark: Sequence[
     fix_layout(axes[0])
     for axis, named in zip(axes, labels, strict=False):
         points = named[["x", "y"]].to_numpy()
-        label_points(axis, points, list(named.index), outward=points, size=8, colours=list(named["ink"]), radii=4)
+        styles, inks = list(named["style"]), list(named["ink"])
+        label_points(axis, points, list(named.index), styles=styles, outward=points, size=8, colours=inks, radii=4)
     return figure
 
 
@@ -182,7 +183,8 @@ def _draw_panel(
     shown = f"{len(tips)} of {len(loadings):,} taxa, those that load most" if len(tips) < len(loadings) else "taxa"
     axis.set_title(f"Sites, and {shown} (arrows: loadings × {stretch:.2g})", size=10)
     sites = scores if len(scores) <= MOST_NAMED_SITES else scores[scores.index.isin(mark)]
-    named = pd.concat([tips.assign(ink="black"), sites.assign(ink="#666666")])
+    styles = tips.index.map(Slant(loadings.index))
+    named = pd.concat([tips.assign(ink="black", style=styles), sites.assign(ink="#666666", style="normal")])
     marked = named.index.isin(mark)
     if marked.any():
         axis.scatter(named["x"][marked], named["y"][marked], s=90, facecolors="none", edgecolors="black")
@@ -215,7 +217,7 @@ def _one_factor(found: Factors, column: int, mark: list[str]) -> Figure:
         sites.annotate(literal(shorten(scores.index[place])), point, (6, 4), textcoords="offset points", size=8)
     sites.set_xlabel(found.titles[column])
     taxa.barh(range(len(order)), loadings.iloc[order], color=BLUE if tints is None else tints[order])
-    name_rows(taxa, list(loadings.index[order]), size=8)
+    name_rows(taxa, list(loadings.index[order]), Slant(loadings.index), size=8)
     taxa.set(xlabel="Loading", xlim=(-1, 1), xticks=[-1, -0.5, 0, 0.5, 1])
     if len(order) < len(loadings):
         taxa.set_title(f"{len(order)} of {len(loadings):,} taxa, those that load most", size=10)

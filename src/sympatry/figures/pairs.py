@@ -9,13 +9,14 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from sympatry.core.errors import InputError
 from sympatry.core.options import suggests_options
-from sympatry.figures.labels import italicise, pair_labels, short_names
+from sympatry.figures.labels import Slant, pair_labels, short_names
 from sympatry.figures.places import evenly
 from sympatry.figures.style import COMMONER, GREY, PALETTE, RARER, SEARCHED, canvas, literal
 from sympatry.figures.taxa import (
     Names,
     RadialCurve,
     Recorded,
+    Tiled,
     all_months,
     find_pair,
     measure_curves,
@@ -23,7 +24,6 @@ from sympatry.figures.taxa import (
     recorded,
 )
 from sympatry.occurrences.screen.radial import ring_middles
-from sympatry.occurrences.screen.result import Screen
 from sympatry.occurrences.tiles.index import TileIndex
 
 CURVES = 4
@@ -32,11 +32,11 @@ _MOST_VARIABLES = 6
 
 
 @suggests_options
-def radial_curves(screen: Screen, pairs: Sequence[Names] | None = None) -> Figure:
+def radial_curves(screen: Tiled, pairs: Sequence[Names] | None = None) -> Figure:
     """Radial distribution curves of some pairs, by default the top four: Deutsch's figure 2.
 
     Args:
-        screen: What `screen` returned.
+        screen: What `screen` or `hosts` returned.
         pairs: Pairs of taxa, by name.
 
     Returns:
@@ -46,20 +46,18 @@ def radial_curves(screen: Screen, pairs: Sequence[Names] | None = None) -> Figur
         >>> screen = sympatry.screen(sympatry.simulate_records(4_000).records, top=5)
         >>> figure = sympatry.figures.radial_curves(screen)
     """
-    if pairs is None:
-        top = screen.head(CURVES)
-        pairs = list(zip(top["taxon_a"], top["taxon_b"], strict=True))
-    found = [find_pair(screen, pair) for pair in pairs] or [find_pair(screen, None)]
+    found = screen.fieldwork.pairs[:CURVES] if pairs is None else [find_pair(screen, pair) for pair in pairs]
+    found = found or [find_pair(screen, None)]
     sides = recorded(screen.records, screen._index, found)
-    return draw_radial(screen._index, sides, measure_curves(screen.records, screen._index, sides))
+    return draw_radial(screen._index, sides, measure_curves(screen.records, screen._index, sides), _slant(screen))
 
 
 @suggests_options
-def pair_months(screen: Screen, pair: Names | None = None) -> Figure:
+def pair_months(screen: Tiled, pair: Names | None = None) -> Figure:
     """When in the year two taxa were recorded, by default the top pair, over the months of all records.
 
     Args:
-        screen: What `screen` returned.
+        screen: What `screen` or `hosts` returned.
         pair: Two taxa, by name. By default the top pair.
 
     Returns:
@@ -71,15 +69,15 @@ def pair_months(screen: Screen, pair: Names | None = None) -> Figure:
     """
     if not screen.records.has_dates:
         raise InputError("The records have no dates, so there are no months to draw.")
-    return draw_months(screen._index, _both(screen, pair))
+    return draw_months(screen._index, _both(screen, pair), _slant(screen))
 
 
 @suggests_options
-def pair_environment(screen: Screen, pair: Names | None = None) -> Figure:
+def pair_environment(screen: Tiled, pair: Names | None = None) -> Figure:
     """Two taxa along each environment variable (the first six), by default the top pair, over all records.
 
     Args:
-        screen: What `screen` returned, for records with an environment.
+        screen: What `screen` or `hosts` returned, for records with an environment.
         pair: Two taxa, by name. By default the top pair.
 
     Returns:
@@ -94,11 +92,17 @@ def pair_environment(screen: Screen, pair: Names | None = None) -> Figure:
     return draw_environment(screen, _both(screen, pair))
 
 
-def _both(screen: Screen, pair: Names | None) -> tuple[Recorded, Recorded]:
+def _slant(screen: Tiled) -> Slant:
+    return Slant(screen.records.taxa["taxon"])
+
+
+def _both(screen: Tiled, pair: Names | None) -> tuple[Recorded, Recorded]:
     return recorded(screen.records, screen._index, [find_pair(screen, pair)])[0]
 
 
-def draw_radial(index: TileIndex, pairs: Sequence[tuple[Recorded, Recorded]], curves: Sequence[RadialCurve]) -> Figure:
+def draw_radial(
+    index: TileIndex, pairs: Sequence[tuple[Recorded, Recorded]], curves: Sequence[RadialCurve], slant: Slant
+) -> Figure:
     figure, (axis,) = canvas(size=(7, 4.2))
     radius, names = radius_of(index), [(a.name, b.name) for a, b in pairs]
     for number, (label, curve) in enumerate(zip(pair_labels(names), curves, strict=True)):
@@ -112,11 +116,11 @@ def draw_radial(index: TileIndex, pairs: Sequence[tuple[Recorded, Recorded]], cu
     axis.yaxis.set_major_formatter("{x:g}")
     axis.set(xlim=(0, radius), xlabel="Distance between records (m)", ylabel="Density of pairs, relative to even")
     axis.set_ylim(0, 2 * axis.get_ylim()[1])
-    italicise(axis.legend(frameon=False, fontsize=9, loc="upper right").get_texts(), names)
+    slant.restyle(axis.legend(frameon=False, fontsize=9, loc="upper right").get_texts(), names)
     return figure
 
 
-def draw_months(index: TileIndex, pair: tuple[Recorded, Recorded]) -> Figure:
+def draw_months(index: TileIndex, pair: tuple[Recorded, Recorded], slant: Slant) -> Figure:
     figure, (axis,) = canvas(size=(7, 4.2))
     months, effort = np.arange(12), all_months(index)
     axis.stairs(effort / max(effort.sum(), 1), np.arange(13) - 0.5, fill=True, color=SEARCHED, label=" All records")
@@ -126,11 +130,11 @@ def draw_months(index: TileIndex, pair: tuple[Recorded, Recorded]) -> Figure:
     axis.set_xticks(months, _MONTHS)
     axis.yaxis.set(major_locator=MaxNLocator(5), major_formatter=PercentFormatter(1, decimals=0))
     axis.set(xlim=(-0.5, 11.5), ylabel="Share of dated records")
-    _add_key(figure, axis, pair)
+    _add_key(figure, axis, pair, slant)
     return figure
 
 
-def draw_environment(screen: Screen, pair: tuple[Recorded, Recorded]) -> Figure:
+def draw_environment(screen: Tiled, pair: tuple[Recorded, Recorded]) -> Figure:
     variables = screen.records.environment[:_MOST_VARIABLES]
     rows, columns = -(-len(variables) // 2), min(len(variables), 2)
     figure, axes = canvas(rows, columns, size=(4 + 3 * columns, 1.4 + 2.8 * rows))
@@ -149,7 +153,7 @@ def draw_environment(screen: Screen, pair: tuple[Recorded, Recorded]) -> Figure:
         axis.set(xlabel=literal(variable), ylabel="Share of records")
     for axis in axes[len(variables) :]:
         axis.set_axis_off()
-    _add_key(figure, axes[0], pair)
+    _add_key(figure, axes[0], pair, _slant(screen))
     return figure
 
 
@@ -157,9 +161,9 @@ def _labels(pair: tuple[Recorded, Recorded]) -> list[str]:
     return [literal(label) for label in short_names(taxon.name for taxon in pair)]
 
 
-def _add_key(figure: Figure, axis: Axes, pair: tuple[Recorded, Recorded]) -> None:
+def _add_key(figure: Figure, axis: Axes, pair: tuple[Recorded, Recorded], slant: Slant) -> None:
     """The key to all records and the two taxa."""
     key = figure.legend(
         *axis.get_legend_handles_labels(), loc="outside upper center", ncols=2, frameon=False, fontsize=9
     )
-    italicise(key.get_texts()[1:], [[taxon.name] for taxon in pair])
+    slant.restyle(key.get_texts()[1:], [[taxon.name] for taxon in pair])

@@ -13,7 +13,7 @@ from matplotlib.patches import Patch
 from sympatry.core.arrays import Floats, Integers
 from sympatry.core.options import suggests_options
 from sympatry.core.wording import counted
-from sympatry.figures.labels import italicise
+from sympatry.figures.labels import Slant
 from sympatry.figures.places import central_meridian, unwrapped
 from sympatry.figures.style import GREY, PALETTE, bearing, canvas, literal
 from sympatry.occurrences.regions.analysis import Regions
@@ -80,7 +80,7 @@ def region_map(result: Regions) -> Figure:
         fontsize=size,
         labelspacing=spacing,
     )
-    italicise(legend.get_texts(), [taxa.split(", ") for taxa in shown["indicators"]])
+    Slant(result.indicators["taxon"]).restyle(legend.get_texts(), [taxa.split(", ") for taxa in shown["indicators"]])
     return figure
 
 

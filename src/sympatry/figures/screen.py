@@ -10,7 +10,7 @@ from matplotlib.ticker import NullLocator
 from sympatry.core.errors import InputError
 from sympatry.core.options import suggests_options
 from sympatry.figures.edges import draw_networks
-from sympatry.figures.labels import pair_labels, slant
+from sympatry.figures.labels import Slant, pair_labels
 from sympatry.figures.maps import round_steps
 from sympatry.figures.style import BLUE, GREY, PALETTE, RED, canvas
 from sympatry.occurrences.screen.result import DISCOVERY_Q, Screen
@@ -56,6 +56,7 @@ def scale_check(screen: Screen) -> Figure:
     axis.hlines(pairs["rank"], 0, 1, color="#EAEAEA", zorder=0, transform=axis.get_yaxis_transform())
     # Plain text is laid out faster than tick labels.
     names, beside = list(zip(pairs["taxon_a"], pairs["taxon_b"], strict=True)), axis.get_yaxis_transform()
+    slant = Slant(screen.taxa["taxon"])
     for rank, pair, label in zip(pairs["rank"], names, pair_labels(names), strict=True):
         axis.text(-0.01, rank, label, size=8.5, style=slant(*pair), ha="right", va="center", transform=beside)
     axis.set(xscale="log", yticks=[], ylim=(len(pairs) + 0.7, 0.3), xlabel="Overlap over its local expectation")
@@ -114,9 +115,8 @@ def untangled_network(untangling: "Untangling") -> Figure:
 def draw_untangled(untangling: "Untangling", places: pd.DataFrame | None) -> Figure:
     edges, groups = untangling.edges, groups_of(untangling.screen)
     taxa = pd.concat([table[end] for table in (edges, untangling.pairs) for end in ("taxon_a", "taxon_b")]).nunique()
-    return draw_networks(
-        {"": edges}, "correlation", taxa=taxa, trait=groups if groups.nunique() > 1 else None, places=places
-    )
+    trait = groups if groups.nunique() > 1 else None
+    return draw_networks({"": edges}, "correlation", Slant(groups.index), taxa=taxa, trait=trait, places=places)
 
 
 def groups_of(screen: Screen) -> pd.Series:

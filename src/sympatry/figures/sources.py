@@ -12,7 +12,7 @@ from matplotlib.patches import Patch
 from sympatry.core.errors import InputError
 from sympatry.core.options import suggests_options
 from sympatry.core.wording import counted
-from sympatry.figures.labels import name_rows, pair_labels, short_names, slant
+from sympatry.figures.labels import Slant, name_rows, pair_labels, short_names
 from sympatry.figures.style import SOURCE_COLOURS, canvas, literal
 from sympatry.surveys.graph.splits import ENDS, rows_of, short_splits
 from sympatry.surveys.tables.traits import choose_taxa
@@ -59,7 +59,7 @@ def pair_split(graph: "Graph", taxon_a: str, taxon_b: str) -> Figure:
     axis.axhline(len(parts) - 0.5, color="black", linewidth=0.5)
     reach = 1.25 * max(*map(abs, parts), abs(sum(parts)), 0.1)
     axis.set(xlim=(-reach, reach), ylim=(len(parts) + 0.6, -0.6), xlabel="Part of the raw correlation")
-    figure.suptitle(pair_labels([(taxon_a, taxon_b)])[0], size=11, style=slant(taxon_a, taxon_b))
+    figure.suptitle(pair_labels([(taxon_a, taxon_b)])[0], size=11, style=Slant(graph.marginals.taxa)(taxon_a, taxon_b))
     axis.set_title(literal(pair["reason"].fillna("No association was found.").iloc[0]), size=9, wrap=True)
     return figure
 
@@ -102,7 +102,7 @@ def variance_by_source(graph: "Graph", *, taxa: Sequence[str] | None = None) -> 
         corners = [(left, rows - 0.4), (right, rows - 0.4), (right, rows + 0.4), (left, rows + 0.4)]
         axis.add_collection(PolyCollection(list(np.transpose(corners, (2, 0, 1))), facecolors=colour, linewidths=0))
         left = right
-    name_rows(axis, list(shares.index), size=8)
+    name_rows(axis, list(shares.index), Slant(graph.marginals.taxa), size=8)
     axis.set(xlim=(0, 100), ylim=(len(shares) - 0.4, -0.6), xlabel="Share of the latent variance (%)")
     if taxa is None and len(shares) < len(every):
         axis.set_title(f"The {len(shares)} most widespread of {len(every):,} taxa", size=10)

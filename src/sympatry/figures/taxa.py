@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -17,6 +17,10 @@ from sympatry.occurrences.screen.rings import count_in_rings, into_cubes
 from sympatry.occurrences.tiles.grid import Grid
 from sympatry.occurrences.tiles.index import TileIndex
 
+if TYPE_CHECKING:
+    from sympatry.occurrences.hosts.result import Hosts
+
+Tiled: TypeAlias = "Screen | Hosts"
 Names = tuple[str, str]
 # Thinning a taxon's records leaves the shape of its curves as it is.
 MOST_POINTS, MOST_CLOSE_PAIRS = 20_000, 1_000_000
@@ -49,18 +53,32 @@ class RadialCurve(NamedTuple):
     effort: Floats
 
 
-def find_pair(screen: Screen, pair: Names | None) -> Pair:
-    """Two named taxa, or the top pair."""
+def find_pair(result: Tiled, pair: Names | None) -> Pair:
+    """Two named taxa, or the top pair. Among hosts, a genus stands for all its species."""
     if pair is None:
-        if (top := screen.head(1)).empty:
-            raise InputError("The screen lists no pair. Name two taxa.")
-        pair = top["taxon_a"][0], top["taxon_b"][0]
+        if not result.fieldwork.pairs:
+            raise InputError("The result lists no pair. Name two taxa.")
+        return result.fieldwork.pairs[0]
     if isinstance(pair, str) or len(pair) != 2:
         raise InputError(f"pair is {pair!r}. Give two names, as in ('Aceria calaceris', 'Acer glabrum').")
-    a, b = map(screen.records.code_of, pair)
-    if a == b:
+    (first, a), (second, b) = sorted((_behind(result, name) for name in pair), key=lambda side: len(side[1]) > 1)
+    if len(a) > 1:
+        raise InputError(f"{first!r} and {second!r} are both host genera. Name a consumer and its host.")
+    if a[0] in b:
         raise InputError(f"{pair[0]!r} and {pair[1]!r} are one taxon. Name two.")
-    return Pair(screen.taxa["taxon"][a], screen.taxa["taxon"][b], a, (b,))
+    return Pair(first, second, a[0], b)
+
+
+def _behind(result: Tiled, name: str) -> tuple[str, tuple[int, ...]]:
+    """A name as the result spells it, and the codes that it stands for."""
+    taxa = result.records.taxa
+    if not isinstance(result, Screen):
+        # An insect's genus may have the name of a plant's.
+        hosts = taxa["group"].isin(taxa["group"].iloc[[own[0] for own in result._taxa_of_host.values()]])
+        if len(pooled := np.flatnonzero(hosts & (taxa["genus"].str.casefold() == name.strip().casefold()))):
+            return taxa["genus"][pooled[0]], tuple(pooled.tolist())
+    code = result.records.code_of(name)
+    return taxa["taxon"][code], (code,)
 
 
 def recorded(records: Records, index: TileIndex, pairs: Sequence[Pair]) -> list[tuple[Recorded, Recorded]]:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from sympatry.figures.colouring import Colouring
-from sympatry.figures.labels import short_names, slant
+from sympatry.figures.labels import short_names
 from sympatry.figures.ordination import MOST_ARROWS, MOST_NAMED_SITES, Factors
 
 _MOST_CELLS = 200_000
@@ -27,7 +27,6 @@ def biplot_data(factors: Factors) -> dict[str, Any]:
             "titles": factors.titles,
             "names": names,
             "labels": [None if label == name else label for name, label in zip(names, short_names(names), strict=True)],
-            "slants": list(map(slant, loadings.index)),
             "loadings": loadings.to_numpy().round(6).tolist(),
             "scores": scores.to_numpy().round(5).tolist(),
             "colours": colours,

@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from sympatry.core.arrays import Integers
-from sympatry.figures.pairs import CURVES
+from sympatry.figures.labels import Slant
+from sympatry.figures.maps import draw_pair_map
+from sympatry.figures.pairs import CURVES, draw_radial
 from sympatry.figures.places import CloseUp, central_meridian, evenly, pair_close_up, some_tiles, unwrapped
 from sympatry.figures.taxa import (
     MOST_CLOSE_PAIRS,
@@ -47,10 +50,21 @@ class Details:
         measured = np.cumsum([min(close_pairs(*both), MOST_CLOSE_PAIRS) for both in sides])
         self.sides = sides[: np.count_nonzero(measured <= _MOST_MEASURED)]
         self.curves = measure_curves(fieldwork._records, index, self.sides)
+        self.slant = Slant(fieldwork._records.taxa["taxon"])
         self.views = [pair_close_up(index, tiles) for tiles in fieldwork.tiles[: len(self.sides)]]
 
     def __len__(self) -> int:
         return len(self.sides)
+
+    def figures(self) -> dict[str, Figure]:
+        """The top pair's map, and the first curves."""
+        if not len(self):
+            return {}
+        fieldwork, index = self._fieldwork, self._fieldwork._index
+        return {
+            "top_pair": draw_pair_map(index, fieldwork.pairs[0], fieldwork.tiles[0], self.views[0], self.slant),
+            "radial": draw_radial(index, self.sides[:CURVES], self.curves[:CURVES], self.slant),
+        }
 
     def data(self) -> dict[str, Any]:
         """What the page's scripts draw. Lists of tiles and coordinates are given as differences."""

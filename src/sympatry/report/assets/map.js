@@ -1,83 +1,62 @@
 // The chosen pair's map, over a graticule. Nothing is fetched unless the reader asks for the base map.
 const BASE_MAP = "https://tile.opentopomap.org/{z}/{x}/{y}.png";
-const CREDIT = "© OpenStreetMap contributors, SRTM; style © OpenTopoMap (CC BY-SA)";
-const EQUATOR_METRES = 40075017;
+const METRES_PER_DEGREE = 111320;
 
 function accumulated(differences) {
   let total = 0;
   return differences.map((step) => (total += step));
 }
 
-function drawGraticule(pen, view) {
-  const bounds = view.map.getBounds(), wanted = (bounds.getEast() - bounds.getWest()) * (120 / view.width);
-  const power = 10 ** Math.floor(Math.log10(wanted)), step = power * [1, 2, 5, 10].find((factor) => factor * power >= 0.7 * wanted);
-  const lines = (low, high) => Array.from({ length: Math.floor(high / step) - Math.floor(low / step) }, (_, count) => (Math.floor(low / step) + count + 1) * step);
-  const bearing = (degrees, sides) => `${Number(Math.abs(degrees).toFixed(5))}°${sides[Number(degrees < 0)]}`;
-  const meridians = lines(bounds.getWest(), bounds.getEast()).map((east) => [view.pixel(view.project([0, east]))[0], bearing(L.Util.wrapNum(east, [-180, 180], true), "EW")]);
-  const parallels = lines(bounds.getSouth(), bounds.getNorth()).map((north) => [view.pixel(view.project([north, 0]))[1], bearing(north, "NS")]);
-  pen.fillStyle = colour("rule");
-  for (const [x] of meridians) pen.fillRect(Math.round(x), 0, 1, view.height);
-  for (const [y] of parallels) pen.fillRect(0, Math.round(y), view.width, 1);
-  return () => {
-    for (const [x, text] of meridians.filter(([x]) => x > 110 && x < view.width - 70)) writeWithHalo(pen, text, x + 3, view.height - 5);
-    pen.textAlign = "right";
-    for (const [y, text] of parallels.filter(([y]) => y > 16 && y < view.height - 18)) writeWithHalo(pen, text, view.width - 4, y - 3);
-  };
-}
-
-class PairMap {
+class PairMap extends Viewport {
   constructor(root, details) {
-    Object.assign(this, { details, layers: [], marked: null });
-    const view = (this.view = new Viewport(root, { minZoom: 0, maxZoom: 20 }, (pen, view) => this.paint(pen, view)));
+    super(root, { maxZoom: 20 });
     const [latitudes, longitudes] = [details.latitude, details.longitude].map((steps) => accumulated(steps).map((value) => value / details.stepsPerDegree));
-    this.tiles = latitudes.map((latitude, tile) => ({ ...view.project([latitude, longitudes[tile]]), lat: latitude, lng: longitudes[tile] }));
-    L.control.scale({ imperial: false }).addTo(view.map);
+    Object.assign(this, { details, tiles: latitudes.map((latitude, tile) => L.latLng(latitude, longitudes[tile])) });
+    this.graticule = L.polyline([], { color: "var(--rule)", weight: 1, interactive: false }).addTo(this.map);
+    // A tile is a line of no length with square ends, so that each layer of tens of thousands is one shape.
+    const squares = { lineCap: "square", smoothFactor: 0, className: "tiles", interactive: false };
+    this.kinds = Object.entries({ searched: 2, commoner: 5, rarer: 5, both: 7 }).map(([role, dot]) => L.polyline([], { ...squares, color: `var(--${role})`, dot }).addTo(this.map));
+    this.kinds[0].setLatLngs(this.tiles.map((tile) => [tile, tile]));
+    this.map.on("moveend", () => this.rescale()).addControl(L.control.scale({ imperial: false }));
 
-    const base = L.tileLayer(BASE_MAP, { maxNativeZoom: 17, maxZoom: 20 }), toggle = root.querySelector("[data-view=base]");
-    const credit = element("span", { class: "credit" }, CREDIT);
-    toggle.onclick = () => {
-      const on = !view.map.hasLayer(base);
-      toggle.ariaPressed = on;
-      on ? base.addTo(view.map) : base.remove();
-      on ? root.append(credit) : credit.remove();
-    };
+    const base = L.tileLayer(BASE_MAP, { maxNativeZoom: 17, maxZoom: 20 }), credit = root.nextElementSibling;
+    this.onView("base", ({ target }) => {
+      credit.hidden = this.map.hasLayer(base);
+      target.ariaPressed = !credit.hidden;
+      this.draw("base", credit.hidden ? [] : [base]);
+    });
   }
 
-  paint(pen, view) {
-    const label = drawGraticule(pen, view);
-    const side = (this.details.tile * 256 * view.scale) / (EQUATOR_METRES * Math.cos((view.map.getCenter().lat * Math.PI) / 180));
-    for (const { tiles, role, dot } of this.layers) {
-      const size = side >= 4 ? side + 0.3 : Math.max(side + 0.3, tiles.length > 400 ? Math.min(dot, 3) : dot);
-      pen.fillStyle = colour(role);
-      for (const tile of tiles) {
-        const [x, y] = view.pixel(tile);
-        if (x > -size && y > -size && x < view.width + size && y < view.height + size) pen.fillRect(x - size / 2, y - size / 2, size, size);
-      }
-    }
-    if (this.marked) {
-      Object.assign(pen, { strokeStyle: colour("negative"), lineWidth: 2.5 });
-      pen.beginPath();
-      pen.arc(...view.pixel(view.project(this.marked)), 11, 0, 2 * Math.PI);
-      pen.stroke();
-    }
-    label();
+  // Tiles are true to scale until they would vanish. Lines of the graticule are about 120 pixels apart.
+  rescale() {
+    const bounds = this.map.getBounds(), [west, south, east, north] = bounds.toBBoxString().split(",").map(Number), width = this.map.getSize().x;
+    if (!width) return;
+    const side = (this.details.tile * width) / ((east - west) * METRES_PER_DEGREE * Math.cos((bounds.getCenter().lat * Math.PI) / 180));
+    for (const kind of this.kinds) kind.setStyle({ weight: Math.ceil(side >= 4 ? side : Math.max(side, Math.min(kind.options.dot, kind.getLatLngs().length > 400 ? 3 : 7))) });
+    const wanted = ((east - west) * 120) / width, power = 10 ** Math.floor(Math.log10(wanted)), step = power * [1, 2, 5, 10].find((factor) => factor * power >= 0.7 * wanted);
+    const lines = (low, high) => Array.from({ length: Math.floor(high / step) - Math.floor(low / step) }, (_, count) => (Math.floor(low / step) + count + 1) * step);
+    const bearing = (degrees, sides) => `${Number(Math.abs(degrees).toFixed(5))}°${sides[Number(degrees < 0)]}`;
+    const meridians = lines(west, east).map((x) => [[south, x], [north, x], bearing(L.Util.wrapNum(x, [-180, 180], true), "EW")]);
+    const parallels = lines(south, north).map((y) => [[y, east], [y, west], bearing(y, "NS")]), both = [...meridians, ...parallels];
+    this.graticule.setLatLngs(both.map(([from, to]) => [from, to]));
+    this.write(both.map(([from, , text]) => [from, text]));
   }
 
   // Open on the close-up of one of `details.pairs`, which always holds a shared tile if there is one.
   show({ view: centre, side, tiles }) {
     const [a, b, both] = tiles.map((steps) => accumulated(steps).map((tile) => this.tiles[tile]));
-    const layer = (tiles, role, dot) => ({ tiles, role, dot });
-    this.marked = null;
-    this.layers = [layer(this.tiles, "searched", 2), layer(b, "commoner", 5), layer(a, "rarer", 5), layer(both, "both", 7)];
-    const closeUp = () => this.view.fit(L.latLng(centre).toBounds(0.85 * side));
-    this.view.onView("close", closeUp);
-    this.view.onView("all", () => this.view.fit(L.latLngBounds([...a, ...b, ...both]).extend(L.latLng(centre).toBounds(0.85 * side))));
-    closeUp();
+    [b, a, both].forEach((own, kind) => this.kinds[kind + 1].setLatLngs(own.map((tile) => [tile, tile])));
+    const closeUp = L.latLng(centre).toBounds(0.85 * side);
+    this.onView("close", () => this.fit(closeUp));
+    this.onView("all", () => this.fit(L.latLngBounds([...a, ...b, ...both]).extend(closeUp)));
+    this.draw("mark", []);
+    this.fit(closeUp);
   }
 
   mark(latitude, longitude) {
-    this.marked = L.latLng(latitude, L.Util.wrapNum(longitude, [this.details.meridian - 180, this.details.meridian + 180]));
-    this.view.fit(this.marked.toBounds(20 * this.details.tile));
-    this.view.root.scrollIntoView({ block: "nearest" });
+    const place = L.latLng(latitude, L.Util.wrapNum(longitude, [this.details.meridian - 180, this.details.meridian + 180]));
+    this.draw("mark", [L.circleMarker(place, { radius: 11, color: "var(--negative)", weight: 2.5, fill: false, interactive: false })]);
+    this.fit(place.toBounds(20 * this.details.tile));
+    this.root.scrollIntoView({ block: "nearest" });
   }
 }

@@ -11,7 +11,6 @@ const element = (tag, attributes = {}, ...children) => fill(document.createEleme
 const button = (action, ...children) => Object.assign(element("button", { type: "button" }, ...children), { onclick: action });
 const link = (href, ...children) => element("a", { href, target: "_blank", rel: "noreferrer" }, ...children);
 const counted = (count, noun) => `${format(count)} ${noun}${count === 1 ? "" : "s"}`;
-const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
 const rowsOf = ({ columns }) => (columns[0]?.[1] ?? []).map((_, row) => Object.fromEntries(columns.map(([name, values]) => [name, values[row]])));
 
 // Numbers reach the page unrounded, and are rounded only here.
@@ -48,15 +47,12 @@ addEventListener("hashchange", () => {
   address.listeners.forEach((listener) => listener());
 });
 
-// Paper gets the light theme, open notes and whole tables. Parts of the page redraw on the event "restyle".
+// Paper gets the light theme, open notes and whole tables.
 const printing = () => document.documentElement.classList.contains("printing");
-const restyle = () => dispatchEvent(new Event("restyle"));
-matchMedia("(prefers-color-scheme: dark)").onchange = restyle;
 for (const [event, on] of [["beforeprint", true], ["afterprint", false]]) {
   addEventListener(event, () => {
     document.documentElement.classList.toggle("printing", on);
     for (const notes of document.querySelectorAll(on ? "details:not([open])" : "details.for-print")) notes.open = notes.classList.toggle("for-print", on);
-    restyle();
   });
 }
 

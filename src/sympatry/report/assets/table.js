@@ -25,7 +25,7 @@ class Listing {
     for (const turn of root.querySelectorAll("[data-turn]")) turn.onclick = () => this.turnTo(this.page + Number(turn.dataset.turn));
     root.querySelector("[data-save]").onclick = () => this.save();
     root.classList.toggle("short", this.rows.length <= this.pageSize && !choose && !this.filters.length);
-    addEventListener("restyle", () => this.turnTo(this.page));
+    for (const event of ["beforeprint", "afterprint"]) addEventListener(event, () => this.turnTo(this.page));
     address.follow(() => this.update());
   }
 

@@ -51,7 +51,7 @@ def page(graph: Graph) -> Page:
         return drawn | {"matrices": figures.correlation_matrices(graph)}
 
     def data() -> dict[str, Any]:
-        network = network_data(edges, WEIGHT, factors.trait, taxa=graph.marginals.taxa, places=places)
+        network = network_data(edges, WEIGHT, graph.marginals.taxa, factors.trait, places=places)
         return {"network": network, **biplot_data(factors), **_splits(graph, sum(verdicts.values()))}
 
     variance = graph.variance.set_index("taxon").sort_values("unexplained", kind="stable").mul(100).round()

@@ -2,8 +2,7 @@
 
 from dataclasses import asdict
 
-from sympatry.figures.maps import draw_pair_map, draw_tile_map
-from sympatry.figures.pairs import CURVES, draw_radial
+from sympatry.figures.maps import tile_map
 from sympatry.occurrences import constants
 from sympatry.occurrences.hosts.evidence import SHAPE
 from sympatry.occurrences.hosts.result import LIKELY, NO_EVIDENCE, Hosts
@@ -38,14 +37,10 @@ _WORDING = Wording(
 
 
 def page(result: Hosts) -> Page:
-    leads, consumers, index = fitting(result.leads), fitting(result.consumers), result._index
+    leads, consumers = fitting(result.leads), fitting(result.consumers)
     if "known" in leads:
         leads = leads.assign(new=~leads["known"])
-    details, fieldwork = Details(result.fieldwork), result.fieldwork
-    figures = {"tiles": draw_tile_map(index)}
-    if len(details):
-        figures["top_pair"] = draw_pair_map(index, fieldwork.pairs[0], fieldwork.tiles[0], details.views[0])
-        figures["radial"] = draw_radial(index, details.sides[:CURVES], details.curves[:CURVES])
+    details = Details(result.fieldwork)
     data = {
         "tables": {"pairs": table_data(leads), "consumers": table_data(result.consumers)},
         "taxa": taxa_data(result.records, [*consumers["consumer"], *leads["consumer"], *leads["host"]]),
@@ -65,4 +60,4 @@ def page(result: Hosts) -> Page:
         "constants": constants,
         "shape": SHAPE,
     }
-    return Page(figures, data, facts)
+    return Page({"tiles": tile_map(result), **details.figures()}, data, facts)

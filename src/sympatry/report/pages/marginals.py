@@ -10,7 +10,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from sympatry import figures
-from sympatry.figures.labels import slant
+from sympatry.figures.labels import Slant
 from sympatry.report.page import Page, columns_data, table_data
 from sympatry.surveys.marginals.result import Marginals
 
@@ -41,6 +41,7 @@ def survey_page(
     if has_covariates and explained:
         drawn["explained"] = figures.deviance_explained(marginals)
     tables["fits"] = fits if has_covariates else fits.drop(columns="deviance_explained")
+    slant = Slant(marginals.taxa)
     names = pd.DataFrame({"taxon": marginals.taxa, "scientific": [slant(name) == "italic" for name in marginals.taxa]})
     own = extra.result()
     listed = own.get("tables", {}) | {name: table_data(rows) for name, rows in tables.items()}

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from sympatry.figures.maps import draw_pair_map, tile_map
-from sympatry.figures.pairs import CURVES, draw_environment, draw_months, draw_radial
+from sympatry.figures.maps import tile_map
+from sympatry.figures.pairs import draw_environment, draw_months
 from sympatry.figures.screen import groups_of, scale_check, score_against_z
 from sympatry.occurrences import constants
 from sympatry.occurrences.screen.fieldwork import MOST_PAIRS, Fieldwork, host_sides
@@ -61,7 +61,7 @@ class Tiling(NamedTuple):
 def page(screen: Screen) -> Page:
     pairs = screen.head(MOST_ROWS)
     top = pairs.head(int(np.clip(screen.discoveries, *_NETWORK_PAIRS)))
-    network = network_data(top[top["score"] > 0], "score", groups_of(screen), taxa=names_in(pairs))
+    network = network_data(top[top["score"] > 0], "score", names_in(pairs), groups_of(screen))
     return pairs_page(screen, pairs, screen.fieldwork, network)
 
 
@@ -91,7 +91,7 @@ def pairs_page(screen: Screen, pairs: pd.DataFrame, fieldwork: Fieldwork, networ
         "constants": constants,
         "units": _units(screen),
     }
-    return Page(_figures(screen, fieldwork, details), data, facts)
+    return Page(_figures(screen, details), data, facts)
 
 
 def _units(screen: Screen) -> str:
@@ -123,15 +123,13 @@ def _shortlist(screen: Screen, pairs: pd.DataFrame) -> tuple[pd.DataFrame, list[
     return rows.iloc[np.argsort(part, kind="stable")], list(zip([0, *ends], ends, _HEADINGS, strict=False))
 
 
-def _figures(screen: Screen, fieldwork: Fieldwork, details: Details) -> dict[str, Figure]:
-    figures, index = {"tiles": tile_map(screen)}, screen._index
+def _figures(screen: Screen, details: Details) -> dict[str, Figure]:
+    figures = {"tiles": tile_map(screen), **details.figures()}
     if len(details):
         top = details.sides[0]
-        figures["top_pair"] = draw_pair_map(index, fieldwork.pairs[0], fieldwork.tiles[0], details.views[0])
-        figures["radial"] = draw_radial(index, details.sides[:CURVES], details.curves[:CURVES])
         figures |= {"scores": score_against_z(screen), "scales": scale_check(screen)}
         if screen.records.has_dates:
-            figures["months"] = draw_months(index, top)
+            figures["months"] = draw_months(screen._index, top, details.slant)
         if screen.records.environment:
             figures["environment"] = draw_environment(screen, top)
     return figures

@@ -22,7 +22,7 @@ _WORDING = replace(
 def page(result: Untangling) -> Page:
     edges = result.edges.sort_values("correlation", ascending=False, kind="stable")
     places = lay_out(edges, edges["correlation"])
-    network = network_data(edges, "correlation", groups_of(result.screen), taxa=names_in(result.pairs), places=places)
+    network = network_data(edges, "correlation", names_in(result.pairs), groups_of(result.screen), places=places)
     shared = pairs_page(result.screen, result.pairs, result.fieldwork, network)
     verdicts = result.pairs["verdict"].value_counts().reindex(LABELS, fill_value=0).to_dict()
     labels = {verdict: f"{verdict} ({count:,})" for verdict, count in verdicts.items()}
