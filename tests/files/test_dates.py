@@ -38,6 +38,9 @@ def test_spellings_of_one_day(text):
         "2021-04-03/2021-04-05",
         "2021-04-03/05",
         "2021-02-30",
+        "2021-04/05",
+        "2021-04-03 to 2021-04-05",
+        "April 3-5, 2021",
         "spring",
         "today",
         "3-5 April 2021",
@@ -60,4 +63,6 @@ def test_doubt_is_never_guessed():
         read("13/02/2024", "02/13/2024")
     with pytest.raises(InputError, match="not in the order mdy"):
         read("13/02/2024", stated="mdy")
+    with pytest.raises(InputError, match="dots go with the day first"):
+        read("04.03.2021", "04.25.2021")
     assert read("01/02/2024", stated="mdy") == [datetime.date(2024, 1, 2)]

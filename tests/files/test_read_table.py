@@ -1,6 +1,7 @@
 import csv
 import gzip
 import io
+import sys
 import zipfile
 
 import numpy as np
@@ -85,7 +86,9 @@ def test_a_resaved_file_gives_the_clean_result(read, form):
     assert table.attrs["name"] == "table.csv"
 
 
-@pytest.mark.parametrize("text", ['"","a"\n"s1",1\n"s2",2\n', '"a"\n"s1",1\n"s2",2\n', "a\ns1;1\ns2;2\n"])
+@pytest.mark.parametrize(
+    "text", ['"","a"\n"s1",1\n"s2",2\n', '"a"\n"s1",1\n"s2",2\n', "a\ns1;1\ns2;2\n", '""\t"a"\n"s1"\t1\n"s2"\t2\n']
+)
 def test_row_names_from_r(read, text):
     table = read(text)
     assert list(table.columns) == ["Unnamed: 0", "a"]
@@ -137,6 +140,8 @@ def test_quotes_that_r_escapes(read):
         ("a;b\n1,5;2,5\n3,5;4,5\n", ["1.5", "2.5"]),
         ("Plots, north\nby me, you\na;b;c\nx;1,5;Poa L., 1753\n", ["x", "1.5", "Poa L., 1753"]),
         ("a,b,issue\n" + "x,1,ROUNDED;ASSUMED\n" * 30, ["x", "1", "ROUNDED;ASSUMED"]),
+        ("id,taxonomy\n" + "x,k__A; p__B; c__C\n" * 3, ["x", "k__A; p__B; c__C"]),
+        ("Plots\nid,taxonomy\n" + "x,k__A; p__B; c__C\n" * 3, ["x", "k__A; p__B; c__C"]),
         ("a;b;c\nx;1.516;0.25\n", ["x", "1.516", "0.25"]),
         ("a;b;c\nx;1.516;0,25\n", ["x", "1516", "0.25"]),
     ],
@@ -145,8 +150,22 @@ def test_other_marks_in_cells(read, text, row):
     assert cells(read(text))[0] == row
 
 
+def test_a_wider_table_further_down_makes_no_title_of_the_first(read):
+    with pytest.raises(InputError, match=r"Line 5 .* 5 cells"):
+        read("site,a,b\nx,1,2\ny,3,4\n\nsite,soil,slope,rain,snow\nx,1,2,3,4\ny,1,2,3,4\n")
+
+
 def test_short_rows_keep_their_place(read):
     assert cells(read("a,b,c\n1,2,3\n4,5\n6,7,8\n")) == [["1", "2", "3"], ["4", "5", None], ["6", "7", "8"]]
+
+
+def test_the_only_accent_ends_a_windows_file(read):
+    assert cells(read("a,b\n1,Café".encode("cp1252"))) == [["1", "Café"]]
+
+
+def test_a_regular_file_is_read_without_duckdb(read, monkeypatch):
+    monkeypatch.setitem(sys.modules, "duckdb", None)
+    assert cells(read(SEMICOLONS)) == cells(read("Plots\n" + CLEAN)) == ROWS
 
 
 def test_an_accent_far_down_a_windows_file(read):
@@ -184,10 +203,11 @@ def test_rows_survive_wherever_blocks_are_cut(tmp_path_factory, texts, separator
         (gzip.compress(CLEAN.encode() * 50)[:-20], "Cannot read"),
         (zipped(**{"a.csv": CLEAN})[:-10], "Cannot read"),
         (zipped(**{"a.csv": CLEAN, "b.csv": CLEAN}), "several tables"),
+        ("a,b\né,1\n".encode() + b"x,1\n" * 20_000 + b"\xe9,2\n", "mixes text encodings"),
         (b"PAR1 and no more", "Cannot read"),
         (b"\xd0\xcf\x11\xe0 and no more", "as a workbook"),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_unusable_files_are_explained(read, content, cause):
     with pytest.raises(InputError, match=cause):

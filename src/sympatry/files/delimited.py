@@ -17,56 +17,34 @@ from sympatry.files.layout import Layout, with_doubled_quotes
 LONGEST_ROW = 16_000_000
 _FIRST_BLOCK = 1 << 16
 _BLOCK = 1 << 23
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "latin_1"]
 
 csv.field_size_limit(max(csv.field_size_limit(), LONGEST_ROW))
 
 
 def text_blocks(stream: BinaryIO, name: str, encoding: str | None = None) -> Iterator[bytes]:
     """A stream's text in UTF-8, as blocks of whole lines. The first block is small, for a quick look."""
-    rest = b""
-    for chunk in _as_utf8(stream, name, encoding):
-        text = rest + chunk
-        if b"\n" not in text:
-            text = text[:-1].replace(b"\r", b"\n") + text[-1:]
-        end = text.rfind(b"\n") + 1
-        rest = text[end:]
-        if len(rest) > LONGEST_ROW:
-            raise InputError(f"{name} has a line past the limit of {LONGEST_ROW:,} bytes. Is it a table?")
-        if end:
-            yield text[:end]
-    if rest:
-        yield rest
-
-
-def _as_utf8(stream: BinaryIO, name: str, encoding: str | None) -> Iterator[bytes]:
-    decoder = codecs.getincrementaldecoder(encoding)() if encoding else None
-    chunk = stream.read(_FIRST_BLOCK)
-    while chunk:
+    decoder, rest, size = None, b"", _FIRST_BLOCK
+    while chunk := stream.read(size) + stream.readline(_BLOCK):
         # Plain ASCII says nothing of the encoding, so the first chunk that is not plain decides.
-        if decoder is None and (not chunk.isascii() or _is_wide(chunk)):
-            decoder = codecs.getincrementaldecoder(_encoding(chunk, name))()
-        try:
-            yield decoder.decode(chunk).removeprefix("\ufeff").encode() if decoder else chunk
-        except UnicodeError as error:
-            raise InputError(f"{name} mixes text encodings. Save it again as CSV UTF-8.") from error
-        chunk = stream.read(_BLOCK)
+        if decoder is None and (encoding or not chunk.isascii() or b"\0" in chunk[:4]):
+            decoder = codecs.getincrementaldecoder(encoding or _encoding(chunk))()
+        text = rest + (decoder.decode(chunk).removeprefix("\ufeff").encode() if decoder else chunk)
+        text = text if b"\n" in text else text.replace(b"\r", b"\n")
+        end, size = text.rfind(b"\n") + 1, _BLOCK
+        if len(rest := text[end:]) > LONGEST_ROW:
+            raise InputError(f"{name} has a line past the limit of {LONGEST_ROW:,} bytes. Is it a table?")
+        yield text[:end]
+    yield rest
 
 
-def _is_wide(chunk: bytes) -> bool:
-    return chunk.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or chunk[:20].count(0) > 2
-
-
-def _encoding(chunk: bytes, name: str) -> str:
+def _encoding(chunk: bytes) -> str:
     from charset_normalizer import from_bytes
 
-    wide = _is_wide(chunk)
-    sample = chunk if wide else chunk[: max(chunk.rfind(b"\n"), chunk.rfind(b"\r")) + 1] or chunk
-    allowed = [encoding for encoding in _ENCODINGS if ("16" in encoding) == wide]
-    matches = from_bytes(sample, cp_isolation=allowed, threshold=0.5 if wide else 100, preemptive_behaviour=False)
-    fitting = [encoding for match in matches for encoding in match.could_be_from_charset if encoding in allowed]
-    if not fitting:
-        raise InputError(f"{name} is not text, a workbook or Parquet. Save it as CSV UTF-8.")
+    wide = chunk.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in chunk[:4]
+    allowed = ["utf_16", "utf_16_le", "utf_16_be"] if wide else ["utf_8", "cp1252", "latin_1"]
+    matches = from_bytes(chunk[:200] if wide else chunk, steps=1, chunk_size=64, threshold=100, cp_isolation=allowed)
+    # Its ranking goes by how much text looks like prose, which a table does not. What is valid UTF-8 is UTF-8.
+    fitting = [encoding for match in matches for encoding in match.could_be_from_charset] or allowed
     return fitting[0] if wide else min(fitting, key=allowed.index)
 
 
@@ -77,20 +55,14 @@ def lines_of(blocks: Iterable[bytes]) -> Iterator[str]:
 
 def read_delimited(blocks: Iterator[bytes], layout: Layout, wanted: Sequence[int], name: str) -> Iterator[pa.Table]:
     """The wanted columns as text. Arrow parses regular blocks; from the first irregular one on, each row is checked."""
-    names = [str(place) for place in range(len(layout.columns))]
-    kept = [names[place] for place in wanted]
-    options = (
-        arrow_csv.ReadOptions(column_names=names, block_size=_BLOCK // 2),
-        arrow_csv.ParseOptions(
-            delimiter=layout.separator, quote_char='"' if layout.quoted else False, newlines_in_values=layout.quoted
-        ),
-        arrow_csv.ConvertOptions(
-            column_types=dict.fromkeys(kept, pa.string()),
-            include_columns=kept,
-            null_values=[""],
-            strings_can_be_null=True,
-            check_utf8=False,
-        ),
+    names, kept = list(map(str, range(len(layout.columns)))), list(map(str, wanted))
+    types = dict.fromkeys(kept, pa.string())
+    reading = arrow_csv.ReadOptions(column_names=names, block_size=_BLOCK // 2)
+    parsing = arrow_csv.ParseOptions(
+        delimiter=layout.separator, quote_char='"' if layout.quoted else False, newlines_in_values=layout.quoted
+    )
+    as_text = arrow_csv.ConvertOptions(
+        column_types=types, include_columns=kept, null_values=[""], strings_can_be_null=True, check_utf8=False
     )
     if layout.quoted:
         blocks = (with_doubled_quotes(block, layout.separator) for block in blocks)
@@ -105,10 +77,10 @@ def read_delimited(blocks: Iterator[bytes], layout: Layout, wanted: Sequence[int
             break
         try:
             if end:
-                yield arrow_csv.read_csv(pa.py_buffer(rest).slice(0, end), *options)
+                yield arrow_csv.read_csv(pa.py_buffer(rest).slice(0, end), reading, parsing, as_text)
         except pa.ArrowInvalid:
             break
-        line += int(np.count_nonzero(np.frombuffer(rest, np.uint8, end) == ord("\n")))
+        line += rest.count(b"\n", 0, end)
         rest = rest[end:]
     rows = _checked_rows(lines_of(chain([rest], blocks)), layout, line, name)
     while batch := list(islice(rows, 1 + 500_000 // len(names))):
@@ -135,13 +107,17 @@ def _end_of_regular_rows(text: bytes, layout: Layout) -> int | None:
     return int(breaks[np.searchsorted(quotes, breaks) % 2 == 0][-1])
 
 
-def _checked_rows(lines: Iterator[str], layout: Layout, first_line: int, name: str) -> Iterator[list[str]]:
+def _checked_rows(lines: Iterator[str], layout: Layout, number: int, name: str) -> Iterator[list[str]]:
     width = len(layout.columns)
-    number = first_line
     for line in lines:
         row, used = line.rstrip("\r\n").split(layout.separator), 1
         if '"' in line and (layout.quoted or len(row) != width):
-            row, used = _quoted_row(line, lines, layout, f"Line {number:,} of {name}")
+            is_open = line.count('"') % 2 == 1
+            cells = csv.reader(chain([line], lines), delimiter=layout.separator, skipinitialspace=True, strict=is_open)
+            try:
+                row, used = next(cells), cells.line_num
+            except csv.Error:
+                raise InputError(f"Line {number:,} of {name} opens a quote that is not closed. Close it.") from None
         if any(cell.strip() for cell in row[width:]):
             raise InputError(
                 f"Line {number:,} of {name} has {len(row)} cells but the header has {width}. "
@@ -152,12 +128,3 @@ def _checked_rows(lines: Iterator[str], layout: Layout, first_line: int, name: s
         number += used
         if line.strip():
             yield row + [""] * (width - len(row))
-
-
-def _quoted_row(line: str, following: Iterator[str], layout: Layout, where: str) -> tuple[list[str], int]:
-    closed = line.count('"') % 2 == 0
-    reader = csv.reader(chain([line], following), delimiter=layout.separator, skipinitialspace=True, strict=not closed)
-    try:
-        return next(reader), reader.line_num
-    except csv.Error as error:
-        raise InputError(f"{where} opens a quote that is not closed. Close or remove it.") from error

@@ -64,7 +64,7 @@ def _load(table: Table) -> pd.DataFrame:
     present = values.is_valid().to_numpy(zero_copy_only=False)[places]
     kept_rows = np.flatnonzero(present.any(axis=0))
     kept = [place for place, header in enumerate(table.columns) if header or present[place].any()]
-    text = pd.StringDtype("pyarrow", na_value=np.nan)
-    columns = {place: pd.array(values.take(places[place, kept_rows]), dtype=text) for place in kept}
+    cells = values.take(places[kept][:, kept_rows].ravel()).to_pandas().array
+    columns = {place: cells[order * len(kept_rows) : (order + 1) * len(kept_rows)] for order, place in enumerate(kept)}
     frame = pd.DataFrame(columns, copy=False)
     return frame.set_axis([table.columns[place] or f"Unnamed: {place}" for place in kept], axis=1)

@@ -62,6 +62,8 @@ def open_tables(source: TableSource) -> list[Table]:
 def _explained(name: str) -> Iterator[None]:
     try:
         yield
+    except UnicodeError as error:
+        raise InputError(f"{name} mixes text encodings. Save it again as CSV UTF-8.") from error
     except (OSError, EOFError, zlib.error, *_BAD_ARCHIVES, RuntimeError, SyntaxError, pa.ArrowException) as error:
         cause = str(getattr(error, "strerror", None) or error).rstrip(".")
         raise InputError(f"Cannot read {name}: {cause}. If it is damaged, download or save it again.") from error
