@@ -20,7 +20,7 @@ _NEIGHBOURS = 8
 _FEWEST_REPEATS = 4  # Four random points make a parallelogram now and then, which gives each of them two.
 _TOLERANCE = 0.01  # A projected grid is slightly bent in degrees.
 _FINEST_GRID = 50.0  # Metres. Finer grids are plots or traps.
-_FEW_POINTS = 5000  # Comparing all of these takes less time than importing SciPy's tree.
+_FEW_POINTS = 20_000  # Searching among these takes less time than importing SciPy's tree.
 _CHUNK = 512
 
 
@@ -93,18 +93,26 @@ def lattice_radii(latitude: Floats, longitude: Floats) -> Floats:
 
 def _nearest(space: Floats, count: int) -> Integers:
     """For each point on the unit sphere, so many points in order of distance, beginning with itself."""
-    chunks = np.array_split(space, 1 + len(space) // _CHUNK)
     if len(space) > _FEW_POINTS:
         from scipy.spatial import KDTree
 
-        tree = KDTree(space)
+        tree, chunks = KDTree(space), np.array_split(space, 1 + len(space) // _CHUNK)
         return np.vstack([np.asarray(tree.query(chunk, count)[1], np.int32) for chunk in chunks])
-    nearest = []
-    for chunk in chunks:
-        farness = -chunk @ space.T
+    nearest, parts = np.empty((len(space), count), np.int32), [np.arange(len(space))]
+    while parts:
+        part = parts.pop()
+        points = space[part]
+        if len(part) > 4 * FEWEST_POINTS:
+            parts += np.array_split(part[points[:, np.ptp(points, axis=0).argmax()].argsort()], 2)
+            continue
+        # No point's neighbours are farther off than its neighbours within this part.
+        reach = np.sqrt(np.maximum(2 - 2 * np.sort(points @ points.T)[:, -count, None], 0)) + 1e-7
+        inside = (space >= (points - reach).min(axis=0)) & (space <= (points + reach).max(axis=0))
+        around = np.flatnonzero(inside[:, 0] & inside[:, 1] & inside[:, 2])
+        farness = -points @ space[around].T
         near = np.argpartition(farness, count - 1)[:, :count]
-        nearest.append(np.take_along_axis(near, np.take_along_axis(farness, near, 1).argsort(), 1))
-    return np.vstack(nearest)
+        nearest[part] = around[np.take_along_axis(near, np.take_along_axis(farness, near, 1).argsort(), 1)]
+    return nearest
 
 
 def _local_radii(offsets: np.ndarray) -> Floats:
