@@ -260,3 +260,61 @@ def test_a_wide_frame_raises_no_warning_and_its_result_pickles(tmp_path):
         )
         sympatry.save(pickle.loads(pickle.dumps(ordination)), tmp_path, report=False)
         assert ordination.simulate(seed=1).reset_index().shape == (30, 151)
+
+
+def test_taxonomy_is_said_to_become_traits(read):
+    assert read(SAME["biom"]).notes[1:] == ("Kept as traits of the taxa: 'taxonomy'.",)
+
+
+def uneven_taxa(sites, taxa):
+    """Counts of taxa that run from rare to common, as in any real community."""
+    means = np.geomspace(0.1, 20, len(taxa))
+    counts = np.random.default_rng(1).negative_binomial(2, 2 / (2 + means), (len(sites), len(taxa)))
+    return pd.DataFrame(counts, sites, taxa)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        uneven_taxa([f"p{50_000 + 37 * n}" for n in range(30)], [f"nz{n:02}" for n in range(12)]),
+        uneven_taxa([f"A{n}" for n in range(15)], [f"B{n}" for n in range(15)]),
+        uneven_taxa(["Ash", "Bog", "Dune", "Fen", "Heath", "Moor", "Scree", "Wood"], CODES),
+        uneven_taxa([f"K{n}" for n in range(20)], ["Brachy", "PHTH", "HMIN2", "Oribatl1", "Ceratoz1"]),
+        uneven_taxa([f"K{n}" for n in range(20)], [str(n) for n in range(1001, 1013)]),
+    ],
+)
+def test_with_a_blank_corner_an_ordinary_table_is_read_and_a_turned_one_is_questioned(read, table):
+    assert_holds(read(table), table)
+    with pytest.raises(InputError) as refusal:
+        read(table.T)
+    assert "--taxa-in" in refusal.value.for_command_line
+    assert_holds(read(table.T, taxa_in="rows"), table)
+
+
+def test_a_table_with_no_sign_either_way_has_its_taxa_in_columns(read):
+    alike = COUNTS.rename_axis(None).set_axis([f"t{number}" for number in range(6)], axis=1)
+    assert_holds(read(alike), alike)
+
+
+@pytest.mark.parametrize(
+    ("header", "values", "is_id"),
+    [
+        ("plot_id", ELEVATION, True),
+        ("Plot no.", np.arange(30) // 3, True),
+        ("plotcode", 50_001 + np.arange(30), True),
+        ("X", np.arange(1, 31), True),
+        ("Zeile", np.arange(30), True),
+        ("plot size", ELEVATION, False),
+        ("number of traps", np.arange(30) % 4, False),
+        ("site index", ELEVATION, False),
+        ("depth", np.arange(1, 31), False),
+        ("rank", np.random.default_rng(0).permutation(30) + 1, False),
+    ],
+)
+def test_ids_are_covariates_only_when_named(header, values, is_id):
+    covariates = pd.DataFrame({header: values, "wet": np.sin(np.arange(30))}, COUNTS.index)
+    model = sympatry.fit_marginals(COUNTS, covariates, family="poisson")
+    assert any(header in term for term in model.terms) != is_id and "wet" in model.terms
+    assert (f"Left out of the formula: {header} (an id or a row number)." in model.notes) == is_id
+    named = sympatry.fit_marginals(COUNTS, covariates, formula=f"~ `{header}`", family="poisson")
+    assert named.design[:, 1].tolist() == list(values)

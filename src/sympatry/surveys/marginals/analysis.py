@@ -62,7 +62,12 @@ def fit_table(options: MarginalOptions, *, smooth: bool) -> Marginals:
     coordinates = named or find_coordinates(usable)
     surface = coordinates if named or (smooth and formula is None) else ()
     parsed, said = choose_formula(
-        formula, site_table, [*reserved, *covariates.only_if_named], coordinates=surface, smooth=smooth
+        formula,
+        site_table,
+        [*reserved, *covariates.only_if_named],
+        ids=covariates.ids,
+        coordinates=surface,
+        smooth=smooth,
     )
     notes += said
 

@@ -77,6 +77,7 @@ def choose_formula(
     covariates: pd.DataFrame,
     reserved: Collection[str],
     *,
+    ids: Collection[str] = (),
     coordinates: tuple[str, ...] = (),
     smooth: bool = False,
 ) -> tuple[Formula, list[str]]:
@@ -85,7 +86,9 @@ def choose_formula(
     With `smooth` the default is a term s() for each. `coordinates` add a surface to any formula.
     """
     reasons = {
-        str(name): why_unusable(column) for name, column in covariates.items() if name not in (*reserved, *coordinates)
+        str(name): why_unusable(column) or ("an id or a row number" if name in ids else "")
+        for name, column in covariates.items()
+        if name not in (*reserved, *coordinates)
     }
     usable = [name for name, reason in reasons.items() if not reason]
     terms = (

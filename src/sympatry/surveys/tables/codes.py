@@ -67,7 +67,7 @@ def decode(cells: pd.DataFrame, classes: Sequence[str], where: Callable[[int, in
         kind = next(iter(kinds))
         if not classes and len(kinds) == 1 and isinstance(kind, pd.CategoricalDtype) and kind.ordered:
             classes = list(kind.categories)
-        stacked = pd.concat([column for _, column in cells.items()], ignore_index=True)
+        stacked = pd.concat([column for _, column in cells.items()], ignore_index=True, sort=False)
         places, distinct = pd.factorize(stacked)
         labels = _fold(distinct)
 
@@ -93,6 +93,14 @@ def are_words(cells: NDArray[np.object_], classes: Sequence[str] = ()) -> Flags:
     codes = [*_PRESENCE, "?", *(code for scale in _SCALES.values() for code in scale), *_fold(classes)]
     words = pd.to_numeric(labels, errors="coerce").isna() & ~labels.isin(codes)
     return np.append(words.to_numpy(bool), False)[places].reshape(cells.shape)
+
+
+def rough_values(cells: NDArray[np.object_]) -> Floats:
+    """Cells of any kind on a log scale, where a blank or a sign for absence is 0 and any other word counts as 1."""
+    places, distinct = pd.factorize(cells.ravel())
+    labels = pd.Series(_fold(pd.Index(distinct, dtype=object)), dtype=object)
+    numbers = pd.to_numeric(labels, errors="coerce").fillna(labels.map(_PRESENCE)).fillna(1).to_numpy(float)
+    return np.append(np.log1p(np.abs(np.nan_to_num(numbers))), 0)[places].reshape(cells.shape)
 
 
 def _fold(labels: "Sequence[str] | pd.Index") -> list[str]:

@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from sympatry.core.errors import InputError, suggest
 from sympatry.files.reading import TableSource
 from sympatry.surveys.tables.community import Community
+from sympatry.surveys.tables.headers import may_describe_sites, names_an_id
 from sympatry.surveys.tables.options import TableOptions
-from sympatry.surveys.tables.sheets import read_sheet
+from sympatry.surveys.tables.sheets import Sheet, read_sheet
 from sympatry.surveys.tables.sites import (
     as_labels,
     find_column,
@@ -20,16 +22,24 @@ from sympatry.surveys.tables.sites import (
 )
 
 _ROLE = "The table of covariates"
+_FEWEST_COUNTED = 8
+_AXES = {"x", "y"}
 
 
 @dataclass(frozen=True)
 class Covariates:
-    """A row for each site. The columns in `only_if_named` come from the table of taxa, and no default takes them."""
+    """A row for each site.
+
+    Attributes:
+        only_if_named: The columns that come from the table of taxa. No default takes them.
+        ids: The columns of numbers that measure nothing, such as a plot's number. No default takes them either.
+    """
 
     table: pd.DataFrame
     only_if_named: tuple[str, ...]
     inputs: tuple[str, ...]
     notes: tuple[str, ...]
+    ids: tuple[str, ...] = ()
 
 
 def join_covariates(options: TableOptions, community: Community) -> Covariates:
@@ -37,14 +47,29 @@ def join_covariates(options: TableOptions, community: Community) -> Covariates:
     facts = typed_columns(community.site_facts.set_axis(community.sites))
     if options.covariates is None:
         return Covariates(facts, tuple(facts.columns), (), ())
-    table, name, notes = _joined(options.covariates, community)
+    sheet = read_sheet(options.covariates, _ROLE)
+    table, notes = _joined(sheet, community)
     facts = facts[[fact for fact in facts.columns if not find_column(table, [fact])]]
-    return Covariates(pd.concat([table, facts], axis=1), tuple(facts.columns), (name,), tuple(notes))
+    ids = tuple(column for column in table.columns if _is_id(table, column, sheet.frame[column]))
+    return Covariates(pd.concat([table, facts], axis=1), tuple(facts.columns), (sheet.name,), tuple(notes), ids)
 
 
-def _joined(source: TableSource, community: Community) -> tuple[pd.DataFrame, str, list[str]]:
-    """Covariates in the order of the community's sites, their name, and notes."""
-    sheet = read_sheet(source, _ROLE)
+def _is_id(table: pd.DataFrame, header: str, as_given: pd.Series) -> bool:
+    """Whether a covariate is whole numbers that its header calls ids, or that only count the rows of its file."""
+    if not pd.api.types.is_float_dtype(table[header]) or (table[header] % 1 > 0).any():
+        return False
+    if names_an_id(header):
+        return True
+    # Evenly spaced years, depths or coordinates are meant, and so is a covariate that stands alone.
+    is_axis = header.casefold() in _AXES and set(table.columns.str.casefold()) >= _AXES
+    if is_axis or may_describe_sites(header) or table.shape[1] == 1 or len(as_given) < _FEWEST_COUNTED:
+        return False
+    counted = as_numbers(as_given).to_numpy() - np.arange(len(as_given))
+    return bool(np.all(counted == 0) or np.all(counted == 1))
+
+
+def _joined(sheet: Sheet, community: Community) -> tuple[pd.DataFrame, list[str]]:
+    """Covariates in the order of the community's sites, and notes."""
     frame, name, sites = sheet.frame, sheet.name, community.sites
     if community.site_column is None:
         raise InputError(
@@ -70,7 +95,7 @@ def _joined(source: TableSource, community: Community) -> tuple[pd.DataFrame, st
     spare = ids[~ids.isin(sites)]
     notes = [f"{name} also has sites that the table lacks, which were not used: {listed(spare)}."] if len(spare) else []
     columns = [column for column in frame.columns if column not in (*id_columns, row_label_column(frame))]
-    return typed_columns(frame[columns].set_axis(ids).loc[sites]), name, notes
+    return typed_columns(frame[columns].set_axis(ids).loc[sites]), notes
 
 
 def read_new_sites(source: TableSource, site_column: str | None) -> pd.DataFrame:

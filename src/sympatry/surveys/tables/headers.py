@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from sympatry.files.reading import header_key
 
@@ -45,6 +46,11 @@ _QUALIFIERS = {
     *_words("no nr number code name of m cm km ha c deg degrees dd decimal wgs x y asl mean size type"),
     *_words("sampling survey collection start end soil water air"),
 }
+_NUMBERINGS = {*_words("no nr num number code")}
+_NUMBERED = {*SITE_WORDS, *_words("subplot transect trap block replicate row record")}
+_ID_HEADERS = {*SITE_WORDS, *_words("row fid objectid")} | {
+    unit + end for unit in _NUMBERED for end in (*_NUMBERINGS, "id")
+}
 _ABOUT_TAXA = {
     *RANKS,
     *LINEAGE_HEADERS,
@@ -62,9 +68,10 @@ SITE_LABEL = re.compile(rf"(?i:{'|'.join(SITE_WORDS)}|relevé|trap|[SED]RR)[\W_]
 NUMBERED_LABEL = re.compile(r".*\d.*")
 
 
-def words_of(header: str) -> set[str]:
+@lru_cache(1 << 14)
+def words_of(header: str) -> frozenset[str]:
     """The words of a header such as "decimalLatitude" or "Altitude (m)", without numbers."""
-    return set(map(header_key, re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", header))))
+    return frozenset(map(header_key, re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", header))))
 
 
 def totals_among(labels: Sequence[str]) -> list[str]:
@@ -105,6 +112,13 @@ def may_describe_sites(header: str) -> bool:
     return describes_sites(header) or (bool(words & _ABBREVIATIONS) and words <= _ABBREVIATIONS | _QUALIFIERS)
 
 
+def names_an_id(header: str) -> bool:
+    """Whether a header names numbers that only tell things apart: "Plot no." and "treeID" do, "Plot size" does not."""
+    words = words_of(header)
+    is_numbering = bool(words & _NUMBERINGS) and bool(words & _NUMBERED) and words <= _NUMBERINGS | _NUMBERED
+    return is_numbering or "id" in words or header_key(header) in _ID_HEADERS
+
+
 def could_be_code(header: str) -> bool:
     """Whether such a header could as well be the code of a taxon, as LAT and TRAP2 could."""
     return not describes_sites(header) or bool(re.fullmatch(r"[A-Z]{4}\d*", header))
@@ -112,6 +126,11 @@ def could_be_code(header: str) -> bool:
 
 def describes_taxa(header: str) -> bool:
     return header_key(header) in _ABOUT_TAXA
+
+
+def share_of_digits(labels: Sequence[str]) -> float:
+    characters = "".join(labels)
+    return sum(map(str.isdigit, characters)) / max(len(characters), 1)
 
 
 def share_matching(pattern: re.Pattern[str], labels: Iterable[str]) -> float:

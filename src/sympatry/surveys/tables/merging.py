@@ -18,6 +18,8 @@ def merge_repeats(decoded: Decoded, places: Integers, size: int, layout: Layout,
     `repeat` describes the repeats, for messages.
     """
     values = np.nan_to_num(decoded.values) if layout.blank == "zero" else decoded.values
+    if len(places) == size and np.all(np.diff(places) == 1):
+        return values, ""
     merged = np.zeros((size, values.shape[1]))
     if np.bincount(places).max() == 1:
         merged[places] = values

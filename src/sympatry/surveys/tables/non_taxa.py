@@ -37,7 +37,7 @@ def text_columns(cells: pd.DataFrame, classes: Sequence[str]) -> list[str]:
     head = cells.head(_ROWS_LOOKED_AT).to_numpy(object)
     words, filled = are_words(head, classes), pd.notna(head)
     suspects = words.sum(axis=0) >= filled.sum(axis=0) / 2
-    if not np.any(filled.any(axis=0) & ~words.any(axis=0)) or _share_classes(cells):
+    if not suspects.any() or not np.any(filled.any(axis=0) & ~words.any(axis=0)) or _share_classes(cells):
         return []
     texts = {}
     for name, column in cells.loc[:, suspects].items():
@@ -75,16 +75,19 @@ def derived_columns(values: Floats) -> Flags:
     """The columns that are the total or the richness of the others, whatever they are called."""
     derived = np.zeros(values.shape[1], bool)
     # The fullest rows are enough to find them, and keep this quick in a large table.
-    filled = np.nan_to_num(values[np.argsort(-np.sum(values > 0, axis=1), kind="stable")[: 4 * _ROWS_LOOKED_AT]])
-    present = (filled > 0).sum(axis=1, keepdims=True)
-    if (
-        np.sum(present >= _FEWEST_COLUMNS) < _FEWEST_ROWS
-    ):  # Among a few small numbers, one is often the sum of the rest.
+    present = np.count_nonzero(values > 0, axis=1)
+    fullest = np.argsort(-present, kind="stable")[: 4 * _ROWS_LOOKED_AT]
+    filled, present = values[fullest], present[fullest, None]
+    if np.sum(present >= _FEWEST_COLUMNS) < _FEWEST_ROWS:  # Among a few small numbers, one is often the rest's sum.
         return derived
+    filled[np.isnan(filled)] = 0
+    suspects = np.flatnonzero(filled[0])
+    cells = filled[:, suspects]
     for spare in (1, 2):  # Richness does not count itself, nor a total beside it.
-        derived |= np.all(filled == np.maximum(present - spare, 0), axis=0) & (np.ptp(filled, axis=0) > 1)
-    rest = filled[:, ~derived].sum(axis=1, keepdims=True) - filled
-    derived |= np.all(np.isclose(filled, rest, rtol=1e-3), axis=0) & filled.any(axis=0)
+        derived[suspects] |= np.all(cells == np.maximum(present - spare, 0), axis=0) & (np.ptp(cells, axis=0) > 1)
+    sums = (filled @ ~derived)[:, None]
+    suspects = suspects[np.isclose(cells[0], sums[0] - cells[0], rtol=1e-3)]
+    derived[suspects] |= np.all(np.isclose(filled[:, suspects], sums - filled[:, suspects], rtol=1e-3), axis=0)
     return derived
 
 

@@ -42,7 +42,8 @@ def read_community(options: TableOptions) -> Community:
 def _with_blanks_settled(community: Community) -> Community:
     """A blank is missing, unless the table has (almost) no other way to say that a taxon is absent."""
     values = community.values
-    blank = np.isnan(values)
+    if not (blank := np.isnan(values)).any():
+        return community
     blanks, zeros = int(blank[~blank.all(axis=1)][:, ~blank.all(axis=0)].sum()), int(np.sum(values == 0))
     if blanks <= max(_BLANKS_PER_ZERO * zeros, _FEW_BLANKS * values.size) or np.any(values < 0):
         return community

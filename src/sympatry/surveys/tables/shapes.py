@@ -5,8 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from sympatry.core.arrays import Floats
 from sympatry.core.errors import InputError, suggest
 from sympatry.surveys.tables import headers
+from sympatry.surveys.tables.codes import rough_values
 from sympatry.surveys.tables.layouts import Layout, Shape, known_layout
 from sympatry.surveys.tables.options import TableOptions, as_list
 from sympatry.surveys.tables.sheets import Sheet, read_sheet
@@ -14,6 +16,9 @@ from sympatry.surveys.tables.sites import as_labels, find_column, listed, named_
 
 _LABELS_LOOKED_AT = 200
 _MOST = 0.6
+_CLEAR_LEAD = 0.2
+_BY_FAR = 2
+_SURE = 3  # standard errors
 
 
 def find_layout(sheet: Sheet, options: TableOptions) -> Layout:
@@ -95,7 +100,7 @@ def _shape(sheet: Sheet, layout: Layout, options: TableOptions) -> Shape:
     others = [name for name in frame.columns if name not in (taxon, *site) and not headers.describes_taxa(name)]
     if site:
         # With a row for each site, a column of numbers headed "species" says how many there were.
-        is_count = pd.to_numeric(frame[taxon], errors="coerce").notna().all() and not frame.duplicated(site).any()
+        is_count = not frame.duplicated(site).any() and pd.to_numeric(frame[taxon], errors="coerce").notna().all()
         return "columns" if is_count and len(others) > 2 and not layout.taxon else "long"
     repeats = frame.duplicated(list(filter(None, [taxon, layout.layer]))).mean()
     is_narrow = len(others) <= 2 and (repeats > 0 or frame.columns[0] in others)
@@ -128,12 +133,37 @@ def _orientation(sheet: Sheet, options: TableOptions) -> Shape:
     in_rows, in_columns = has_taxonomy or signs_of_taxa(rows, columns), signs_of_taxa(columns, rows)
     if in_rows and not in_columns and not site:
         return "rows"
-    # People number their sites far more often than their taxa.
-    numbered = [headers.share_matching(headers.NUMBERED_LABEL, labels) for labels in (rows, columns)]
-    only_columns_numbered = numbered[0] < 1 - _MOST and numbered[1] > _MOST and len(rows) > 2
-    if (in_rows and not (site and in_columns)) or (only_columns_numbered and not site and not in_columns):
+    if (in_rows and not (site and in_columns)) or (
+        not site and not in_columns and _may_be_turned(frame, rows, columns)
+    ):
         raise InputError(
             f"{sheet.name}: are the taxa its rows ({listed(rows[:3])}) or its columns ({listed(columns[:3])})? "
             "Say so with --taxa-in rows or --taxa-in columns."
         )
     return "columns"
+
+
+def _may_be_turned(frame: pd.DataFrame, rows: list[str], columns: list[str]) -> bool:
+    """People number their sites far more often than their taxa. Where both or neither are numbered, values tell."""
+    down, across = (headers.share_matching(headers.NUMBERED_LABEL, labels) for labels in (rows, columns))
+    if max(down, across) > _MOST and abs(across - down) > _CLEAR_LEAD:
+        return across > down and len(rows) > 2
+    has_labels = row_label_column(frame) or not pd.api.types.is_numeric_dtype(frame.iloc[:, 0])
+    if min(len(rows), len(columns)) < 3 or not has_labels:
+        return False
+    # Taxa differ in commonness more than sites do in richness. To outweigh the labels, they must do so by far.
+    values = rough_values(frame.iloc[:_LABELS_LOOKED_AT, 1 : _LABELS_LOOKED_AT + 1].to_numpy(object))
+    lead = headers.share_of_digits(columns) - headers.share_of_digits(rows)
+    if lead > _CLEAR_LEAD:
+        return not _rows_differ_more(values.T, _BY_FAR)
+    return _rows_differ_more(values, _BY_FAR if lead < -_CLEAR_LEAD else 1)
+
+
+def _rows_differ_more(values: Floats, times: float) -> bool:
+    """Whether, in a two-way analysis of variance, rows vary so many times more than columns do and than chance does."""
+    height, width = values.shape
+    by_row, by_column = values.mean(axis=1), values.mean(axis=0)
+    noise = np.sum((values - by_row[:, None] - by_column + values.mean()) ** 2) / ((height - 1) * (width - 1))
+    between_rows, between_columns = by_row.var(ddof=1) - noise / width, by_column.var(ddof=1) - noise / height
+    chance = _SURE * noise / width * np.sqrt(2 / (height - 1))
+    return bool(between_rows > times * max(between_columns, chance))

@@ -35,6 +35,7 @@ def read_sheet(source: TableSource, role: str) -> Sheet:
         raise InputError(f"{role} has {source.columns.nlevels} levels of column names. Keep one, as with droplevel.")
     frame = read_table(source)
     name = role if hasattr(source, "columns") else frame.attrs["name"]
+    frame.attrs = {}  # pandas would copy them for every column that is looked at.
     frame = _with_index_as_column(frame, name) if _index_names_rows(frame) else frame.reset_index(drop=True)
     if str(frame.iloc[-1, 0]) == _CLOSING_FENCE:
         frame = frame.iloc[:-1]

@@ -66,7 +66,10 @@ def read_wide(sheet: Sheet, layout: Layout, options: TableOptions) -> Community:
         repeat = f"{name} has more than one row for {kind} {listed(labels[np.bincount(places) > 1])}"
         values, said = merge_repeats(decoded, places, len(labels), layout, repeat)
         decoded, notes = replace(decoded, values=values.T), [*notes, said]
-    notes += [f"Did not take for a site or a taxon: {listed(grid.left_out)}."] if grid.left_out else []
+    traits = constant_within(grid.traits, columns).set_axis(taxa)
+    left_out = [*grid.left_out, *grid.traits.columns.difference(traits.columns)]
+    notes += [f"Kept as traits of the taxa: {listed(traits.columns)}."] if len(traits.columns) else []
+    notes += [f"Did not take for a site or a taxon: {listed(left_out)}."] if left_out else []
     return Community(
         name=name,
         sites=sites.rename("site"),
@@ -75,7 +78,7 @@ def read_wide(sheet: Sheet, layout: Layout, options: TableOptions) -> Community:
         values=np.ascontiguousarray(decoded.values),
         classes=decoded.classes,
         site_facts=constant_within(grid.site_facts, rows).set_axis(sites),
-        traits=constant_within(grid.traits, columns).set_axis(taxa),
+        traits=traits,
         notes=tuple(filter(None, notes)),
     )
 
@@ -154,7 +157,7 @@ def _taxa_in_rows(sheet: Sheet, layout: Layout, options: TableOptions) -> _Grid:
     )
     facts = pd.DataFrame(cells[is_fact].to_numpy(object).T, sites, list(labels[is_fact]))
     facts = pd.concat([facts, sheet.site_facts.reindex(sites)], axis=1).reset_index(drop=True)
-    left_out = [*labels[~is_taxon], *traits.columns, *summaries]
+    left_out = [*labels[~is_taxon], *summaries]
     turned = replace(decoded, values=decoded.values.T)
     return _Grid(sites, "site", taxa, turned, facts.loc[:, ~facts.columns.duplicated()], traits, left_out)
 
@@ -168,8 +171,8 @@ def _without_impostors(grid: _Grid) -> _Grid:
     values = grid.decoded.values
     counters = counter_columns(values)
     is_taxon = ~counters
-    is_taxon[is_taxon] = ~derived_columns(values[:, is_taxon])
-    is_site = ~derived_columns(values[:, is_taxon].T)
+    is_taxon[is_taxon] = ~derived_columns(values[:, is_taxon] if counters.any() else values)
+    is_site = ~derived_columns((values if is_taxon.all() else values[:, is_taxon]).T)
     if is_taxon.all() and is_site.all():
         return grid
     facts = pd.concat([grid.site_facts, pd.DataFrame(values[:, counters], columns=grid.taxa[counters])], axis=1)
