@@ -60,7 +60,7 @@ def test_a_run_stopped_while_writing_spares_earlier_output_and_is_cleared_up(tab
 
 
 @posix_only
-@pytest.mark.parametrize(("largest_file", "message"), [(10_000, "TMPDIR"), (150_000, "--out")])
+@pytest.mark.parametrize(("largest_file", "message"), [(10_000, "TMPDIR"), (450_000, "--out")])
 def test_a_full_disk_gets_a_message_and_spares_earlier_output(table, command, tmp_path, largest_file, message):
     import resource
 

@@ -6,11 +6,11 @@ import shutil
 import tempfile
 import weakref
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import psutil
 from filelock import FileLock
@@ -30,9 +30,12 @@ def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def map_threads(function: Callable[[Task], Answer], tasks: Iterable[Task]) -> Iterator[Answer]:
-    """Apply a function that releases the GIL on every core, in order, never far ahead of the consumer."""
-    threads = core_count()
+def map_threads(function: Callable[[Task], Answer], tasks: Iterable[Task], threads: int = 0) -> Iterator[Answer]:
+    """Apply a function that releases the GIL, by default on every core: in order, never far ahead of the consumer."""
+    threads = threads or core_count()
+    if isinstance(tasks, Sized) and len(tasks) < 2:
+        yield from map(function, tasks)
+        return
     pending: deque[Future[Answer]] = deque()
     pool = ThreadPoolExecutor(threads)
     try:
@@ -62,17 +65,47 @@ def memory_budget(memory: str | int | None) -> int:
 
 
 class Scratch:
-    """A private folder that is deleted with this object, or by a later run if this one is killed."""
+    """A private folder that is deleted with this object, or by a later run if this one is killed.
+
+    A pickle carries its files, since the folder goes with this process.
+    """
+
+    _owned: ClassVar[weakref.WeakValueDictionary[Path, "Scratch"]] = weakref.WeakValueDictionary()
 
     def __init__(self, parent: Path | None = None) -> None:
         parent = parent or Path(tempfile.gettempdir())
-        _clear_abandoned(parent)
+        for folder in parent.glob(f"{_SCRATCH_PREFIX}*"):
+            if folder not in self._owned:
+                _clear_if_abandoned(folder)
         self.path = Path(tempfile.mkdtemp(prefix=_SCRATCH_PREFIX, dir=parent))
         lock = FileLock(self.path / ".lock", thread_local=False)
         lock.acquire()
         # Marked only once locked, so that no other run takes a newborn folder for an abandoned one.
         (self.path / ".claimed").touch()
         self.close = weakref.finalize(self, _remove, self.path, lock)
+        self._owned[self.path] = self
+
+    @classmethod
+    def at(cls, path: Path) -> "Scratch":
+        """The scratch folder at a path. If it is another process's, that one deletes it."""
+        borrowed = cls.__new__(cls)
+        borrowed.path = path
+        return cls._owned.get(path, borrowed)
+
+    def files(self) -> list[Path]:
+        """The files that were written into it."""
+        return sorted(self.path.glob("[!.]*"))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _scratch_with, ({file.name: file.read_bytes() for file in self.files()},)
+
+
+def _scratch_with(files: dict[str, bytes]) -> Scratch:
+    with writing_scratch():
+        scratch = Scratch()
+        for name, content in files.items():
+            (scratch.path / name).write_bytes(content)
+    return scratch
 
 
 @contextmanager
@@ -94,12 +127,9 @@ def _remove(folder: Path, lock: FileLock) -> None:
     shutil.rmtree(folder, ignore_errors=True)
 
 
-def _clear_abandoned(parent: Path) -> None:
-    for folder in parent.glob(f"{_SCRATCH_PREFIX}*"):
-        lock = FileLock(folder / ".lock")
-        try:
-            if (folder / ".claimed").exists():
-                lock.acquire(blocking=False)
-                _remove(folder, lock)
-        except OSError:  # Still in use, or another user's.
-            continue
+def _clear_if_abandoned(folder: Path) -> None:
+    with suppress(OSError):  # Still in use, or another user's.
+        if (folder / ".claimed").exists():
+            lock = FileLock(folder / ".lock")
+            lock.acquire(blocking=False)
+            _remove(folder, lock)

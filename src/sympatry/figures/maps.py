@@ -59,7 +59,7 @@ def tile_map(screen: Tiled) -> Figure:
     tiles = some_tiles(index, _MOST_TILES)
     step = round(len(index.keys) / len(tiles))
     view = busiest(index, tiles, 90)
-    middle = central_meridian(index.presences.longitude[tiles])
+    middle = central_meridian(index.centres(tiles)[1])
     east, north = _degrees(index, tiles, middle)
     figure, whole, close = _two_maps(east, north, view, middle)
     stretch = _stretch(north)
@@ -79,7 +79,7 @@ def tile_map(screen: Tiled) -> Figure:
     whole.set_title(f"Tiles of {index.grid.size:,g} m with records: {len(index.keys):,}", loc="left", size=11)
 
     shown = view.holds(index)
-    taxa = index.presences.tile_start[shown + 1] - index.presences.tile_start[shown]
+    taxa = index.column("richness")[shown]
     squares = _draw_squares(close, index, view, shown, array=taxa, cmap=_RAMP, norm=LogNorm(1, max(taxa.max(), 2)))
     _colour_bar(close, squares, "Taxa recorded in the tile")
     _frame_close_up(close, view, "The best searched ground")
@@ -109,7 +109,7 @@ def pair_map(screen: Tiled, pair: Names | None = None) -> Figure:
 
 def draw_pair_map(index: TileIndex, pair: Pair, tiles: PairTiles, view: CloseUp, slant: Slant) -> Figure:
     searched = some_tiles(index, _MOST_POINTS)
-    middle = central_meridian(index.presences.longitude[searched])
+    middle = central_meridian(index.centres(searched)[1])
     figure, whole, close = _two_maps(*_degrees(index, evenly(np.concatenate(tiles), _MOST_TILES), middle), view, middle)
     inside = view.holds(index)
     names = [f" {literal(name)}" for name in short_names([pair.taxon_a, pair.taxon_b])]
@@ -133,8 +133,8 @@ def draw_pair_map(index: TileIndex, pair: Pair, tiles: PairTiles, view: CloseUp,
 
 
 def _degrees(index: TileIndex, tiles: Integers, middle: float) -> tuple[Floats, Floats]:
-    presences = index.presences
-    return unwrapped(presences.longitude[tiles].astype(float), middle), presences.latitude[tiles].astype(float)
+    latitude, longitude = index.centres(tiles)
+    return unwrapped(longitude.astype(float), middle), latitude.astype(float)
 
 
 def _stretch(north: Floats) -> float:

@@ -10,7 +10,6 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from sympatry.core.errors import InputError
 from sympatry.core.options import suggests_options
 from sympatry.figures.labels import Slant, pair_labels, short_names
-from sympatry.figures.places import evenly
 from sympatry.figures.style import COMMONER, GREY, PALETTE, RARER, SEARCHED, canvas, literal
 from sympatry.figures.taxa import (
     Names,
@@ -138,7 +137,7 @@ def draw_environment(screen: Tiled, pair: tuple[Recorded, Recorded]) -> Figure:
     variables = screen.records.environment[:_MOST_VARIABLES]
     rows, columns = -(-len(variables) // 2), min(len(variables), 2)
     figure, axes = canvas(rows, columns, size=(4 + 3 * columns, 1.4 + 2.8 * rows))
-    background = evenly(screen._index.environment, 200_000)
+    background = screen._index.column("environment").evenly(200_000)
     for column, (axis, variable) in enumerate(zip(axes, variables, strict=False)):
         layers = [(background[:, column], " All records", {"fill": True, "color": SEARCHED})]
         for taxon, name, colour, style in zip(pair, _labels(pair), (RARER, COMMONER), ("-", "--"), strict=True):

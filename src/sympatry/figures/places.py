@@ -35,16 +35,16 @@ class CloseUp(NamedTuple):
 
     def holds(self, index: TileIndex) -> Integers:
         """The tiles that reach into the square."""
-        reach, presences = self.side / 2 + index.grid.size, index.presences
+        reach = self.side / 2 + index.grid.size
         north, span = self.latitude, reach / METRES_PER_DEGREE
-        band = np.flatnonzero((presences.latitude > north - span) & (presences.latitude < north + span))
-        return band[np.abs(self.metres(presences.latitude[band], presences.longitude[band])[0]) < reach]
+        band = index.tiles_between(north - span, north + span)
+        return band[np.abs(self.metres(*index.centres(band))[0]) < reach]
 
 
 def pair_close_up(index: TileIndex, tiles: PairTiles) -> CloseUp:
     """Where most overlaps are, or without any, most of the first taxon. The view widens if that shows too few."""
     wanted = evenly(tiles.shared if len(tiles.shared) else tiles.a, 50_000)
-    points = index.presences.latitude[wanted], index.presences.longitude[wanted]
+    points = index.centres(wanted)
     narrow = busiest(index, wanted, _NARROW)
     if (seen := narrow.covers(*points).sum()) >= _OVERLAPS_WORTH_SEEING:
         return narrow
@@ -55,7 +55,7 @@ def pair_close_up(index: TileIndex, tiles: PairTiles) -> CloseUp:
 def busiest(index: TileIndex, tiles: Integers, across: int) -> CloseUp:
     """A square, `across` tiles wide, that holds about as many of these tiles as any."""
     tiles = evenly(tiles, 200_000)
-    latitude, longitude = (axis[tiles].astype(float) for axis in (index.presences.latitude, index.presences.longitude))
+    latitude, longitude = (axis.astype(float) for axis in index.centres(tiles))
     side = across * index.grid.size
     cells = Grid(min(side / 2, 1e6)).locate(latitude, longitude)
     _, first, counts = np.unique(cells, return_index=True, return_counts=True)

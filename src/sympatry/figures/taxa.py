@@ -135,4 +135,4 @@ def month_counts(days: Integers) -> Integers:
 
 def all_months(index: TileIndex) -> Integers:
     """The months of an even sample of all records: when people were looking."""
-    return month_counts(evenly(index.sightings.day, 300_000))
+    return month_counts(index.days.evenly(300_000))

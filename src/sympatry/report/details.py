@@ -70,7 +70,7 @@ class Details:
         """What the page's scripts draw. Lists of tiles and coordinates are given as differences."""
         fieldwork, index = self._fieldwork, self._fieldwork._index
         background = some_tiles(index, _BACKGROUND_TILES)
-        middle = central_meridian(index.presences.longitude[background])
+        middle = central_meridian(index.centres(background)[1])
         layers = [
             [_thinned(index, layer, view) for layer in tiles]
             for tiles, view in zip(fieldwork.tiles, self.views, strict=False)
@@ -139,7 +139,7 @@ def _thinned(index: TileIndex, tiles: Integers, view: CloseUp) -> Integers:
     """Of too many tiles, those nearest the close-up and an even sample of the rest."""
     if len(tiles) <= _TILES_PER_LAYER:
         return tiles
-    east, north = view.metres(index.presences.latitude[tiles], index.presences.longitude[tiles])
+    east, north = view.metres(*index.centres(tiles))
     half = _TILES_PER_LAYER // 2
     nearest = np.argpartition(np.maximum(np.abs(east), np.abs(north)), half)[:half]
     return np.union1d(tiles[nearest], evenly(tiles, half))

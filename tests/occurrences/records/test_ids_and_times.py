@@ -5,7 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sympatry
-from sympatry.occurrences.records.spool import Spool, text_column
+from sympatry.core.machine import Scratch
+from sympatry.occurrences.parts.spool import Spool
+from sympatry.occurrences.parts.stored import store, text_column
 
 UUID = "526ababd-aff2-4ce8-b111-d8013b9d8b42"
 INATURALIST = "https://www.inaturalist.org/observations/"
@@ -35,10 +37,9 @@ def test_links_are_built_from_checked_ids(read, tmp_path, headers, cells, kept, 
 
 @given(st.lists(st.lists(st.text(max_size=4), max_size=4), min_size=1, max_size=4), st.integers(1, 5))
 def test_text_survives_scratch_files(batches, rows):
-    spool = Spool()
-    for texts in batches:
-        spool.append({"id": text_column(pa.array(["cut off", *texts], pa.string()))[1:]})
-    assert [text for _, batch in spool.slices(rows=rows) for text in batch["id"]] == [t for b in batches for t in b]
+    texts = [text_column(pa.array(["cut off", *texts], pa.string()))[1:] for texts in batches]
+    spool = Spool.of([store(Scratch(), {"id": column}) for column in texts])
+    assert [text for batch in spool.batches(["id"], rows) for text in batch["id"]] == [t for b in batches for t in b]
 
 
 @pytest.mark.parametrize(

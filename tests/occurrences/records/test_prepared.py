@@ -1,3 +1,4 @@
+import gc
 import json
 import pickle
 
@@ -122,6 +123,7 @@ def test_a_failure_leaves_earlier_output_whole(command, source, tmp_path):
 def test_pickled_records_outlive_the_scratch_files(read):
     records = read(TEXT, environment="elevation")
     table, pickled = records.to_pandas(), pickle.dumps(records)
-    records._spool.close()
+    del records
+    gc.collect()
     assert pickle.loads(pickled).evidence([0])["id"].tolist() == ["a-1", ""]
     pd.testing.assert_frame_equal(pickle.loads(pickled).to_pandas(), table)

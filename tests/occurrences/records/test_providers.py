@@ -125,7 +125,7 @@ def test_order_of_rows_and_tables_changes_nothing(rows, random):
 
 
 def test_repeats_are_found_when_ids_do_not_fit_in_memory(monkeypatch):
-    monkeypatch.setattr("sympatry.occurrences.records.raw.memory_budget", lambda memory: 40_000)
+    monkeypatch.setattr("sympatry.occurrences.parts.spool.LOT_ROWS", 130)
     ids = [*range(1000), *range(500, 700)]
     table = pd.DataFrame({"gbifID": ids, "species": "Acer glabrum", "lat": [number / 100 for number in ids], "lon": 5})
     assert sorted(sympatry.read_records(table).to_pandas()["latitude"]) == [number / 100 for number in range(1000)]

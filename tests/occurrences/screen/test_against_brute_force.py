@@ -202,10 +202,10 @@ def test_wanted_pairs_are_counted(seed):
 @given(st.integers(0, 10**6))
 def test_tiles_next_door_are_in_reach_but_not_adjacent(seed):
     records = sympatry.read_records(scatter(seed, CENTRES[0], size=400, spread=0.003))
-    index = index_tiles(records, Grid())
+    index = index_tiles(records, Grid()).whole
     a, b, reach = np.array([1, 4], np.int32), np.array([2, 5], np.int32), next_door.reach_in_tiles(33)
     counts, tiles, observed = next_door._around(index.presences, reach, 33 / METRES_PER_DEGREE, a, b)
-    centres, block = in_space(*index.grid.centres(index.keys)), index.presences.tile_block
+    centres, block = in_space(*Grid().centres(index.presences.keys)), index.presences.tile_block
     several = np.diff(index.presences.tile_start) > 1
     for pair, (one, other) in enumerate(zip(a, b, strict=True)):
         own, found = index.tiles_of(one), set(tiles[counts[: one + 1].sum() :][: counts[one + 1]])

@@ -40,16 +40,6 @@ def test_ranking_by_z_gives_the_papers_order(records, everything):
     assert by_z["z"].tolist() == everything.pairs["z"].nlargest(500).tolist()
 
 
-def test_spilling_to_disk_changes_nothing(records, everything):
-    from sympatry.occurrences.tiles import index, storage
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(index, "Storage", lambda memory: storage.Storage(0))
-        patch.setattr("sympatry.occurrences.tiles.sorting._BATCH_ROWS", 777)
-        spilled = sympatry.screen(records, top=2000)
-    pd.testing.assert_frame_equal(spilled.pairs, everything.pairs.head(2000))
-
-
 def test_planted_links_rank_far_better_by_score_than_by_z(landscape, everything):
     pairs = everything.pairs.assign(planted=planted(everything.pairs, landscape))
     assert pairs.head(25)["planted"].sum() >= 10

@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 
 from sympatry import InputError
 from sympatry.occurrences.tiles import Grid
-from sympatry.occurrences.tiles.storage import Storage
 from sympatry.occurrences.tiles.window import day_of_year
 
 latitudes, longitudes = st.floats(-89, 89), st.floats(-180, 180)
@@ -59,22 +58,3 @@ def test_a_date_has_the_same_day_of_year_in_leap_years(date):
     in_common_year = datetime.date(2001, date.month, min(date.day, 28) if date.month == 2 else date.day)
     day = np.array([(date - datetime.date(1970, 1, 1)).days], np.int32)
     assert day_of_year(day) == (in_common_year - datetime.date(2001, 1, 1)).days
-
-
-def test_arrays_past_the_budget_keep_their_contents_when_released():
-    storage = Storage(memory=100)
-    spilled = storage.zeros((1000, 50), np.int32)
-    spilled[:] = np.arange(50)
-    storage.release()
-    assert not spilled.flags.owndata
-    assert spilled.sum() == 1000 * 1225
-
-
-def test_a_mapped_array_outlives_its_storage_and_leaves_no_file(tmp_path, monkeypatch):
-    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    monkeypatch.setattr("shutil.rmtree", pytest.fail)  # Windows cannot delete a file that is still mapped.
-    array = Storage(memory=0).zeros(1000, int)
-    array[:] = 2
-    assert array.sum() == 2000
-    del array
-    assert not list(tmp_path.iterdir())

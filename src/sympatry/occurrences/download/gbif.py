@@ -4,7 +4,6 @@ import os
 import re
 import time
 from collections.abc import Iterator
-from contextlib import closing
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -13,16 +12,17 @@ import shapely
 
 from sympatry.core import progress
 from sympatry.core.errors import InputError
+from sympatry.core.machine import Scratch
 from sympatry.core.wording import counted
 from sympatry.files.sources import Table, open_tables
 from sympatry.occurrences.download import service
 from sympatry.occurrences.download.folder import Folder
 from sympatry.occurrences.download.places import Place
 from sympatry.occurrences.download.service import Service
+from sympatry.occurrences.parts.stored import store
 from sympatry.occurrences.records.groups import standard_name
-from sympatry.occurrences.records.observers import Observers
+from sympatry.occurrences.records.observers import Observers, with_full_names
 from sympatry.occurrences.records.settings import ReadSettings
-from sympatry.occurrences.records.spool import Spool
 
 ADDRESS = "https://api.gbif.org"
 # The Catalogue of Life, which GBIF's site uses. Without this key the API uses its older taxonomy.
@@ -149,12 +149,12 @@ def _anonymous_rows(table: Table, columns: list[str]) -> Iterator[tuple[object, 
 def _observer_codes(table: Table) -> Iterator[int | None]:
     """A number for each row's observer. Spellings of one name are joined as in reading, which will not see them."""
     observers, codes = Observers(), {0: 0}
-    with closing(Spool()) as spool:
-        for part in table.read([table.columns.index("recordedBy")]):
-            spool.append({"observer": observers.encode(part.column(0))})
-        observers.join_initials(spool)
-        for _, batch in spool.slices(["observer"]):
-            yield from (codes.setdefault(person, len(codes)) or None for person in batch["observer"].tolist())
+    scratch, parts = Scratch(), table.read([table.columns.index("recordedBy")])
+    stored = [store(scratch, {"observer": observers.encode(part.column(0))})["observer"] for part in parts]
+    full_names = observers.full_names()
+    for hashes in stored:
+        people = with_full_names(hashes.read(), full_names).tolist()
+        yield from (codes.setdefault(person, len(codes)) or None for person in people)
 
 
 def _compare(key: str, relation: str, value: object) -> Predicate:

@@ -104,7 +104,7 @@ def habitat(options: HabitatOptions) -> Habitat:
         sites = gather_sites(index, own["tile"].to_numpy())
         around = sightings[sightings["tile"].isin(sites.tiles) & ~focus[sightings["taxon"]]]
         commonest = np.where(focus, index.tile_counts, -1).argmax()
-        steps, passed_over = Search(records.taxa, index, around, eligible).steps(own.assign(taxon=commonest), sites)
+        steps, passed_over = Search(records, index, around, eligible).steps(own.assign(taxon=commonest), sites)
     held = {step.name: sites.holds(index, step.codes) for step in steps}
     members = {step.name: held[step.name] for step in steps if step.accepted}
     relations = [(a, b, *relate(sites, members[a], members[b])) for a, b in combinations(members, 2)]
@@ -151,7 +151,7 @@ def _steps_table(
         gains, before = (after - before) / -baseline.sum(), after
         # Of a ratio of totals: a place is expected to gain in proportion to its share of the deviance.
         error = np.sqrt(np.sum((gains - gains.sum() * baseline / baseline.sum()) ** 2))
-        tiles = len(np.unique(np.concatenate([index.tiles_of(code) for code in step.codes])))
+        tiles = len(np.unique(np.concatenate([index.whole.tiles_of(code) for code in step.codes])))
         overlap, folds = (held[step.name] & sites.found).sum(), (np.bincount(fold, gains, FOLDS) > 0).sum()
         rows.append((step.name, tiles, overlap, step.probability, gains.sum(), error, folds, step.accepted))
     columns = {"taxon": "str", "tiles": "int", "overlap": "int", "probability": "float", "gain": "float"}

@@ -14,6 +14,8 @@ from sympatry.occurrences.habitat.relations import relate
 from sympatry.occurrences.habitat.sites import Sites
 from sympatry.occurrences.hosts.evidence import Surroundings
 from sympatry.occurrences.hosts.flora import gather_flora
+from sympatry.occurrences.parts.runner import Runner
+from sympatry.occurrences.records import Records
 from sympatry.occurrences.tiles.index import TileIndex
 
 MOST_MEMBERS = 4
@@ -33,13 +35,14 @@ class Step(NamedTuple):
 class Search:
     """The surroundings of some sightings, for each group apart, because each group has its own effort."""
 
-    def __init__(self, taxa: pd.DataFrame, index: TileIndex, sightings: pd.DataFrame, eligible: Flags) -> None:
+    def __init__(self, records: Records, index: TileIndex, sightings: pd.DataFrame, eligible: Flags) -> None:
         self._index, self._sightings = index, sightings
-        group = index.presences.taxon_group
+        group = index.whole.presences.taxon_group
 
         def surround(code: int) -> Surroundings:
-            flora = gather_flora(taxa, index, eligible & (group == code), FEWEST_TILES)
-            return Surroundings(flora, sightings, index, None)  # A guild of partners is just what is sought.
+            flora = gather_flora(records.taxa, index, eligible & (group == code), FEWEST_TILES)
+            # Without guilds, since a guild of partners is just what is sought.
+            return Surroundings(flora, sightings, index, None, Runner(records.memory))
 
         recorded = np.bincount(group[sightings["taxon"][eligible[sightings["taxon"]]]])
         self._groups = list(map_threads(surround, np.flatnonzero(recorded).tolist()))

@@ -31,7 +31,7 @@ class Sites:
 
     def holds(self, index: TileIndex, codes: tuple[int, ...]) -> Flags:
         """Whether each tile holds any of some taxa."""
-        return np.isin(self.tiles, np.concatenate([index.tiles_of(code) for code in codes]))
+        return np.isin(self.tiles, np.concatenate([index.whole.tiles_of(code) for code in codes]))
 
     def by_pattern(self, pattern: Integers, size: int) -> tuple[Floats, Floats]:
         """The tiles that hold the taxon and that would be expected to, for each numbered set of partners."""
@@ -51,7 +51,7 @@ class Sites:
 
 def gather_sites(index: TileIndex, own_tiles: Integers) -> Sites:
     """Take the tiles of a taxon's blocks, and give each block the share that reproduces its count."""
-    presences = index.presences
+    presences = index.whole.presences
     tiles = np.flatnonzero(np.isin(presences.tile_block, presences.tile_block[own_tiles]))
     found, block = np.isin(tiles, own_tiles), np.unique(presences.tile_block[tiles], return_inverse=True)[1]
     # Each tile has room for the taxon besides the others, whether or not it was found.
@@ -60,7 +60,7 @@ def gather_sites(index: TileIndex, own_tiles: Integers) -> Sites:
     share = count / np.bincount(block, effort)
     for _ in range(_ROUNDS):
         share *= count / np.bincount(block, chance(share[block], effort))
-    places = Grid(max(PLACE_METRES, index.grid.size)).locate(*index.grid.centres(index.keys[tiles]))
+    places = Grid(max(PLACE_METRES, index.grid.size)).locate(*index.grid.centres(index.whole.presences.keys[tiles]))
     return Sites(tiles, found, chance(share[block], effort), np.unique(places, return_inverse=True)[1])
 
 

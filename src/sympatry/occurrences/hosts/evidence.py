@@ -12,6 +12,7 @@ from sympatry.occurrences.hosts.flora import Flora
 from sympatry.occurrences.hosts.kernels import Nodes, most_promising, shared_tiles
 from sympatry.occurrences.hosts.meetings import Meetings
 from sympatry.occurrences.hosts.sightings import NearbyMeetings, SimultaneousMeetings, Spots, independent_weights
+from sympatry.occurrences.parts.runner import Runner
 from sympatry.occurrences.screen import profiles
 from sympatry.occurrences.screen.guilds import Guilds
 from sympatry.occurrences.screen.statistics import log_likelihood
@@ -31,7 +32,9 @@ _SPARE = 20
 class Surroundings:
     """The hosts' records, ready to be compared with any consumer's."""
 
-    def __init__(self, flora: Flora, sightings: pd.DataFrame, index: TileIndex, guilds: Guilds | None) -> None:
+    def __init__(
+        self, flora: Flora, sightings: pd.DataFrame, index: TileIndex, guilds: Guilds | None, runner: Runner
+    ) -> None:
         self.flora, self.index = flora, index
         hosts = sightings[flora.nodes_of[sightings["taxon"], 0] >= 0]
         kinds: list[type[NearbyMeetings | SimultaneousMeetings]] = [NearbyMeetings, SimultaneousMeetings]
@@ -42,7 +45,7 @@ class Surroundings:
         possible = nodes["eligible"] & (nodes["species"] | (nodes.index < flora.genera))
         part = possible * nodes["tiles"] / nodes["tiles"].to_numpy()[nodes["genus"]]
         self._nodes = Nodes(nodes["genus"].to_numpy(np.int32, copy=True), part.to_numpy(float, copy=True))
-        self._profiles = profiles.time_profiles(index), profiles.environment_profiles(index)
+        self._profiles = profiles.time_profiles(index, runner), profiles.environment_profiles(index, runner)
 
     def weigh(self, consumers: pd.DataFrame, preference: Preference, listed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Compare some sightings with the hosts'.
@@ -67,7 +70,9 @@ class Surroundings:
         self, codes: Integers, spots: list[Spots], preference: Preference, listed: int
     ) -> tuple[pd.DataFrame, pd.DataFrame]:
         flora = self.flora
-        ways = [Meetings(*both, codes, flora, self.index.sightings) for both in zip(self._ways, spots, strict=True)]
+        ways = [
+            Meetings(*both, codes, flora, self.index.whole.sightings) for both in zip(self._ways, spots, strict=True)
+        ]
         close_by = ways[0]
         share = flora.typical_shares(close_by.owner, close_by.spots.block, close_by.spots.weight, len(codes))
         prior = (share * preference(codes)).astype(np.float32, copy=False)
@@ -105,7 +110,7 @@ class Surroundings:
         return row[possible], node[possible]
 
     def _shared_tiles(self, consumer: Integers, node: Integers) -> Integers:
-        return shared_tiles(self.index.presences, self.index.sightings, self.flora.nodes_of, consumer, node)
+        return shared_tiles(self.index.whole.presences, self.index.whole.sightings, self.flora.nodes_of, consumer, node)
 
     def _lift(self, consumer: Integers, node: Integers, overlap: Integers, by_chance: Floats) -> Floats:
         """What a shared season, guild or environment adds, as in the screen. A genus goes by its commonest taxon.
@@ -119,7 +124,7 @@ class Surroundings:
             for kind in (times, variables)
         )
         if self._guilds:  # A genus may span guilds, so only its excess comes off.
-            group, excess = self.index.presences.taxon_group, overlap * (1 - by_chance)
+            group, excess = self.index.whole.presences.taxon_group, overlap * (1 - by_chance)
             habitat.append(self._guilds.lifts(group, consumer, host, excess, np.zeros(len(node))))
         lift: Floats = np.prod(time, axis=0) * np.max(habitat, axis=0)
         return lift

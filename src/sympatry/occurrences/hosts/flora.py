@@ -10,8 +10,8 @@ from sympatry.core.arrays import Flags, Floats, Integers
 from sympatry.occurrences.constants import DISTRICT_WEIGHT
 from sympatry.occurrences.hosts.kernels import Shares, Table, add_rows
 from sympatry.occurrences.screen.neighbourhood import Areas, share_parts, tabulate_shares
+from sympatry.occurrences.tiles.areas import BLOCKS_ACROSS_DISTRICT
 from sympatry.occurrences.tiles.index import TileIndex
-from sympatry.occurrences.tiles.sorting import BLOCKS_ACROSS_DISTRICT
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +57,7 @@ class Flora:
 
 def gather_flora(taxa: pd.DataFrame, index: TileIndex, hosts: Flags, min_tiles: int) -> Flora:
     """Pool the taxa of the hosts' groups, and tabulate their shares as the screen does. Rates add, so shares do."""
-    presences = index.presences
+    presences = index.whole.presences
     groups = np.unique(presences.taxon_group[hosts])
     codes = np.flatnonzero(np.isin(presences.taxon_group, groups) & (index.tile_counts > 0))
     own = taxa.iloc[codes].assign(name=lambda table: table["taxon"], taxon=codes, tiles=index.tile_counts[codes])
@@ -70,7 +70,7 @@ def gather_flora(taxa: pd.DataFrame, index: TileIndex, hosts: Flags, min_tiles: 
     )
     held = sparse.csr_array(
         (np.ones(len(presences.tile_taxa), np.float32), presences.tile_taxa, presences.tile_start),
-        shape=(len(index.keys), len(taxa)),
+        shape=(len(index.whole.presences.keys), len(taxa)),
     )
     tiles = np.bincount((held @ pooling).indices, minlength=pooling.shape[1])
     own = own.assign(genus=genus, species=(own["rank"] != "genus") & (own["genus"] != ""), eligible=hosts[codes])
@@ -86,7 +86,7 @@ def _shares(
 ) -> tuple[Shares, Table, Table]:
     rank = np.full(pooling.shape[0], -1, np.int32)
     rank[codes[np.argsort(index.tile_counts[codes], kind="stable")]] = np.arange(len(codes))
-    near, district = tabulate_shares(index, rank), index.presences.block_district
+    near, district = tabulate_shares(index.whole, rank), index.whole.presences.block_district
     by_label = pooling[np.argsort(near.label)]
 
     def pool(areas: Areas) -> sparse.csr_array:

@@ -11,7 +11,7 @@ from sympatry.occurrences.hosts.sightings import Points, Spots
 from sympatry.occurrences.screen.overlaps import own_presence, within_window
 from sympatry.occurrences.screen.statistics import chance
 from sympatry.occurrences.tiles.grid import METRES_PER_DEGREE
-from sympatry.occurrences.tiles.index import Presences, Sightings
+from sympatry.occurrences.tiles.table import Presences, Sightings
 
 _LEAST_MET = 0.5
 

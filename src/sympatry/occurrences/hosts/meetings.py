@@ -7,7 +7,7 @@ from sympatry.occurrences.hosts.flora import Flora
 from sympatry.occurrences.hosts.kernels import expected_meetings, meet
 from sympatry.occurrences.hosts.sightings import NearbyMeetings, Points, SimultaneousMeetings, Spots
 from sympatry.occurrences.screen.statistics import chance
-from sympatry.occurrences.tiles.index import Sightings
+from sympatry.occurrences.tiles.table import Sightings
 
 
 class Meetings:

@@ -55,7 +55,7 @@ def without_hosts(surroundings: Surroundings, sightings: pd.DataFrame, genus: pd
     own = sightings[sightings["taxon"].isin(genus.index)]
     wanted = genus[own["taxon"]].to_numpy(np.int32)
     return own[
-        ~meets_in_tile(surroundings.index.presences, surroundings.flora.nodes_of, own["tile"].to_numpy(), wanted)
+        ~meets_in_tile(surroundings.index.whole.presences, surroundings.flora.nodes_of, own["tile"].to_numpy(), wanted)
     ]
 
 

@@ -50,11 +50,11 @@ def read_sightings(records: Records, index: TileIndex) -> pd.DataFrame:
     names = ("taxon", "latitude", "longitude", "observer", "day", "minute", "accuracy")
     table = pd.concat(pd.DataFrame({name: batch[name] for name in names}) for batch in records.batches(details=True))
     table["clock"] = 0
-    if index.sightings.window >= 0:
+    if index.whole.sightings.window >= 0:
         table = table[table["day"] != NO_DAY]
-        table["clock"] = day_of_year(table["day"].to_numpy()) if index.sightings.period < 2**31 else table["day"]
+        table["clock"] = day_of_year(table["day"].to_numpy()) if index.whole.sightings.period < 2**31 else table["day"]
     keys = index.grid.locate(table["latitude"].to_numpy(), table["longitude"].to_numpy())
-    table["tile"] = pd.Index(index.keys).get_indexer(pd.Index(keys))
+    table["tile"] = pd.Index(index.whole.presences.keys).get_indexer(pd.Index(keys))
     table["blur"] = table.pop("accuracy").fillna(0) ** 2
     return table.reset_index(drop=True)
 
@@ -74,8 +74,8 @@ def independent_weights(sightings: pd.DataFrame, index: TileIndex) -> Floats:
         return result
 
     weight = limited(limited(np.ones(len(taxon)), sightings["tile"].to_numpy(), 1), place, TILES_PER_UNIT)
-    block = index.presences.tile_block[sightings["tile"].to_numpy()]
-    if len(pd.unique(index.sightings.day)) < FEWEST_UNITS:
+    block = index.whole.presences.tile_block[sightings["tile"].to_numpy()]
+    if len(pd.unique(index.whole.sightings.day)) < FEWEST_UNITS:
         return weight
     return np.where(day == NO_DAY, weight, limited(weight, day << 32 | block, TILES_PER_UNIT))
 
@@ -158,5 +158,5 @@ def _in_order(table: pd.DataFrame, *ties: str) -> pd.DataFrame:
 
 
 def _spots(table: pd.DataFrame, index: TileIndex, first: Integers, last: Integers) -> Spots:
-    block = index.presences.tile_block[table["tile"].to_numpy()]
+    block = index.whole.presences.tile_block[table["tile"].to_numpy()]
     return Spots(_points(table), block, table["weight"].to_numpy(float, copy=True), first, last)

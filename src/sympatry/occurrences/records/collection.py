@@ -16,12 +16,13 @@ from sympatry.core.results import Result
 from sympatry.core.wording import counted
 from sympatry.files.dates import NO_DAY as NO_DAY
 from sympatry.files.runs import PREPARED_FILE
+from sympatry.occurrences.parts.spool import Spool
+from sympatry.occurrences.parts.stored import Batch
 from sympatry.occurrences.records.groups import in_groups
 from sympatry.occurrences.records.links import urls
 from sympatry.occurrences.records.names import clean_name, name_key
 from sympatry.occurrences.records.prepared import write_prepared
 from sympatry.occurrences.records.rules import list_dropped
-from sympatry.occurrences.records.spool import Batch, Spool
 from sympatry.occurrences.records.synonyms import accepted_name
 from sympatry.occurrences.records.unfiltered import UnfilteredRecords
 
@@ -59,7 +60,7 @@ class Records(Result):
     _spool: Spool
 
     def __len__(self) -> int:
-        return self._spool.rows
+        return len(self._spool)
 
     def batches(self, rows: int = 2_000_000, *, details: bool = False, ids: bool = False) -> Iterator[Batch]:
         """Stream the records, in the order read.
@@ -75,7 +76,7 @@ class Records(Result):
             are degrees.
         """
         names = (*POINT_COLUMNS, "environment", *_DETAILS * details, *("id",) * ids)
-        return (batch for _, batch in self._spool.slices(names, rows))
+        return self._spool.batches(names, rows)
 
     def points(
         self, taxon_codes: Iterable[int], *, details: bool = False, ids: bool = False, where: Where | None = None
@@ -95,13 +96,13 @@ class Records(Result):
         wanted[list(taxon_codes)] = True
         names = (*POINT_COLUMNS, *_DETAILS * details, *("site", "id") * ids)
         frames: list[pd.DataFrame] = []
-        for part, batch in self._spool.slices(["taxon"]):
-            rows = np.flatnonzero(wanted[batch["taxon"]])
+        for lot in self._spool.lots():
+            rows = np.flatnonzero(wanted[lot.columns["taxon"].read()])
             if where and len(rows):
-                rows = rows[where(*(self._spool.read(name, part)[rows] for name in ("latitude", "longitude")))]
+                rows = rows[where(*(lot.columns[name].read()[rows] for name in ("latitude", "longitude")))]
             if len(rows) or not frames:
-                columns = {name: self._spool.read(name, part)[rows] for name in names}
-                variables = zip(self.environment, self._spool.read("environment", part)[rows].T, strict=True)
+                columns = {name: lot.columns[name].read()[rows] for name in names}
+                variables = zip(self.environment, lot.columns["environment"].read()[rows].T, strict=True)
                 frames.append(pd.DataFrame(columns | {name: values for name, values in variables if name not in names}))
         table = pd.concat(frames, ignore_index=True)
         if ids:
@@ -196,7 +197,8 @@ class Records(Result):
     def _reopened(self) -> UnfilteredRecords:
         """These records, ready to be filtered further or saved."""
         return UnfilteredRecords(
-            batches=(batch for _, batch in self._spool.slices()),
+            lots=self._spool.lots(),
+            load=Spool.read,
             rows=len(self),
             taxa=self.taxa.assign(lineage=self.lineages),
             environment=self.environment,

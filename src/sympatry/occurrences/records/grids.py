@@ -1,10 +1,14 @@
 """Finding points that were rounded or moved to the centres of a grid, from the pattern that they make together."""
 
 import math
+from collections import Counter
 
 import numpy as np
 
 from sympatry.core.arrays import Flags, Floats, Integers
+
+# Steps in degrees, on all of which a point lies.
+Rounding = tuple[float, ...]
 
 METRES_IN_DEGREE = 111_195.0
 ARC_MINUTE = 1 / 60
@@ -13,6 +17,7 @@ FINEST_STEP = 0.0001
 FEWEST_POINTS = 20
 
 _DECIMAL_STEPS = (0.001, 0.005, 0.01, 0.05, 0.1, 0.5, 1.0)
+_THREE_MINUTES = 0.05
 _CHANCE = 0.001  # Of taking precise points for rounded ones, at each step.
 _SINGLE_PRECISION = 4e-6  # Degrees by which a number moves when stored in 32 bits.
 _FOUR_DECIMALS = 4e-5  # Degrees by which a whole minute moves when written with four decimals.
@@ -33,18 +38,22 @@ def on_step(latitude: Floats, longitude: Floats, step: float) -> Flags:
     return flags
 
 
-def rounding_steps(latitude: Floats, longitude: Floats, records: int) -> list[float]:
-    """The steps in degrees on which far more points lie than the next finer rounding would put there.
+def count_rounded(latitude: Floats, longitude: Floats) -> Counter[Rounding]:
+    """How many distinct points lie on each step, and on both whole minutes and the decimal step that they include."""
+    flags = {step: on_step(latitude, longitude, step) for step in (FINEST_STEP, *_DECIMAL_STEPS, ARC_MINUTE)}
+    counts = Counter[Rounding]({(step,): int(found.sum()) for step, found in flags.items()})
+    counts[ARC_MINUTE, _THREE_MINUTES] = int(np.sum(flags[ARC_MINUTE] & flags[_THREE_MINUTES]))
+    return counts
 
-    The points are the distinct ones on `FINEST_STEP` or on whole minutes, out of so many `records`.
-    """
+
+def rounding_steps(counts: Counter[Rounding], records: int) -> list[float]:
+    """The steps in degrees on which far more points lie than the next finer rounding would put there."""
     steps, finer = [], FINEST_STEP
     for step in _DECIMAL_STEPS:
-        found, among = (int(on_step(latitude, longitude, one).sum()) for one in (step, finer))
-        if _beyond_chance(found, among, (finer / step) ** 2):
+        if _beyond_chance(counts[step,], counts[finer,], (finer / step) ** 2):
             steps.append(finer := step)
-    minutes = on_step(latitude, longitude, ARC_MINUTE) & ~on_step(latitude, longitude, 0.05)
-    if _beyond_chance(int(minutes.sum()), records, (FINEST_STEP / ARC_MINUTE) ** 2):
+    minutes = counts[ARC_MINUTE,] - counts[ARC_MINUTE, _THREE_MINUTES]
+    if _beyond_chance(minutes, records, (FINEST_STEP / ARC_MINUTE) ** 2):
         steps.append(ARC_MINUTE)
     return sorted(steps)
 

@@ -1,7 +1,8 @@
 """The distinct ways in which rows say what was seen, gathered while they are read."""
 
 import threading
-from typing import NamedTuple
+from itertools import repeat
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +19,8 @@ LABEL_ROLES = (
     *("group", "kingdom", "phylum", "class", "order", "family", "inaturalist_id"),
 )
 _GLUE = "\x1f"
+# The roles that a table has, whether its provider gives whole lineages, and the group that it implies.
+_Layout = tuple[tuple[str, ...], bool, str]
 
 
 class Label(NamedTuple):
@@ -42,29 +45,50 @@ class Label(NamedTuple):
 
 
 class Labels:
-    """Numbers each distinct label, from any thread. The numbers depend on the order of arrival."""
+    """Numbers each distinct label, from any thread. The numbers depend on the order of arrival.
+
+    Attributes:
+        rows: How many rows have each label.
+    """
 
     def __init__(self) -> None:
-        self._codes: dict[tuple[tuple[str, ...], bool, str], dict[str, int]] = {}
-        self._count = 0
+        self._codes: dict[_Layout, dict[str, int]] = {}
         self._lock = threading.Lock()
+        self.rows = np.zeros(0, np.int64)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_lock": None}
 
     def encode(self, columns: dict[str, pa.ChunkedArray], provider: Provider) -> Integers:
         texts = [_as_text(column) for column in columns.values()]
         joined = pc.binary_join_element_wise(*texts, _GLUE, null_handling="replace")
         encoded = pc.dictionary_encode(joined).combine_chunks()
-        keys = encoded.dictionary.to_pylist()
+        keys, places = encoded.dictionary.to_pylist(), np.asarray(encoded.indices)
+        rows = np.bincount(places, minlength=len(keys))
+        return np.take(self._number((tuple(columns), provider.lineage, provider.group), keys, rows), places)
+
+    def absorb(self, other: "Labels") -> Integers:
+        """Add the labels of other tables, and return the new number of each."""
+        codes = np.empty(len(other.rows), np.int32)
+        for layout, known in other._codes.items():
+            theirs = np.fromiter(known.values(), np.int32, len(known))
+            codes[theirs] = self._number(layout, list(known), other.rows[theirs])
+        return codes
+
+    def _number(self, layout: _Layout, keys: list[str], rows: Integers) -> Integers:
         with self._lock:
-            known = self._codes.setdefault((tuple(columns), provider.lineage, provider.group), {})
-            codes = list(map(known.get, keys))
-            for place in [place for place, code in enumerate(codes) if code is None]:
-                codes[place] = known[keys[place]] = self._count
-                self._count += 1
-        if self._count > MOST_LABELS:
+            known, count = self._codes.setdefault(layout, {}), len(self.rows)
+            codes = np.fromiter(map(known.get, keys, repeat(-1)), np.int32, len(keys))
+            new = np.flatnonzero(codes < 0)
+            codes[new] = np.arange(count, count + len(new))
+            known.update(zip([keys[place] for place in new.tolist()], codes[new].tolist(), strict=True))
+            self.rows = np.pad(self.rows, (0, len(new)))
+            self.rows[codes] += rows
+        if len(self.rows) > MOST_LABELS:
             raise InputError(
                 f"The records have more than {MOST_LABELS:,} different names, the limit. Check the name column."
             )
-        return np.take(np.array(codes, np.int32), np.asarray(encoded.indices))
+        return codes
 
     def collect(self) -> list[Label]:
         """Every label, by its number."""
@@ -81,7 +105,7 @@ class Labels:
                     values, places = [value or blank for value in whole_numbers(tidy).to_pylist()], found.tolist()
                 fields.append([values[place] for place in places])
             labels.update(zip(known.values(), map(Label._make, zip(*fields, strict=True)), strict=True))
-        return [labels[code] for code in range(self._count)]
+        return [labels[code] for code in range(len(self.rows))]
 
 
 def _as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:

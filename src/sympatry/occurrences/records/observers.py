@@ -12,11 +12,16 @@ from sympatry.core.arrays import Integers
 from sympatry.files.cells import distinct, whole_numbers
 from sympatry.occurrences.records.hashing import number_hashes, text_hashes
 from sympatry.occurrences.records.names import name_key
-from sympatry.occurrences.records.spool import Spool
 
 _NOBODY = pa.array(["unknown", "anonymous", "anon", "anon.", "not recorded", "none", "-", "?", "[]"])
 _PERSONAL_NAME = r"^\D+[ ,]\D+$|^(\pL\.)+\pL+$"
 _WORD = re.compile(r"\w[\w'-]*")
+
+
+def with_full_names(observers: Integers, full_names: pd.Series) -> Integers:
+    """Replace the hashes of initials by those of `Observers.full_names`."""
+    found = full_names.index.get_indexer(pd.Index(observers))
+    return np.where(found >= 0, np.append(full_names.to_numpy(), np.uint64(0))[found], observers)
 
 
 class Observers:
@@ -39,20 +44,21 @@ class Observers:
             cells = pc.replace_with_mask(cells, personal, pa.array(keys, pa.string()))
         return np.where(unknown, np.uint64(0), text_hashes(cells))[places]
 
-    def join_initials(self, spool: Spool) -> None:
-        """Take "A. Example" for "Ada Example", unless there is an "Alan Example" too."""
+    def absorb(self, other: "Observers") -> None:
+        """Learn the names that were met in other tables."""
+        self._keys |= other._keys
+        self._short_forms |= other._short_forms
+
+    def full_names(self) -> pd.Series:
+        """By hash, that of "Ada Example" for "A. Example", unless there is an "Alan Example" too."""
         full_names = defaultdict(set)
-        for name, short in self._short_forms.items():
-            if self._keys[name] != short:
-                full_names[short].add(self._keys[name])
+        for name, initial in self._short_forms.items():
+            if self._keys[name] != initial:
+                full_names[initial].add(self._keys[name])
         used = set(self._keys.values())
         joined = {short: names.pop() for short, names in full_names.items() if len(names) == 1 and short in used}
-        if joined:
-            short_hashes, full = (text_hashes(pa.array(list(names))) for names in (joined, joined.values()))
-            index = pd.Index(short_hashes)
-            spool.rewrite(
-                "observer", lambda old: np.where((at := index.get_indexer(pd.Index(old))) >= 0, full[at], old)
-            )
+        short, full = (text_hashes(pa.array(list(names), pa.string())) for names in (joined, joined.values()))
+        return pd.Series(full, short)
 
     def _key(self, name: str) -> str:
         family, comma, given = name_key(name).partition(",")

@@ -9,9 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sympatry.core.arrays import Flags, Floats, Integers
-from sympatry.core.machine import map_threads
+from sympatry.core.machine import Scratch, map_threads
 from sympatry.files.cells import distinct, floats, floats_if_plain, header_key, plain_numbers, text, whole_numbers
 from sympatry.files.dates import NO_DAY, DateOrder, days, find_date_order
+from sympatry.occurrences.parts.stored import Batch, Stored, store, text_column
 from sympatry.occurrences.records.columns import NAME_ROLES, ColumnPlan
 from sympatry.occurrences.records.coordinates import (
     ToDegrees,
@@ -30,7 +31,6 @@ from sympatry.occurrences.records.providers import INATURALIST, OPEN_DATA, Ident
 from sympatry.occurrences.records.repeats import ID_COLUMNS
 from sympatry.occurrences.records.rules import OBSCURED_METRES, Rule
 from sympatry.occurrences.records.settings import ReadSettings
-from sympatry.occurrences.records.spool import Batch, text_column
 from sympatry.occurrences.records.times import NO_MINUTE, local_minutes
 
 _SMALLEST_BATCH = 100_000
@@ -61,14 +61,20 @@ class TableParser:
         self._plan, self._settings, self._labels, self._identified = plan, settings, labels, identified
         self._to_degrees: ToDegrees | None = None
         self._lock = threading.Lock()
-        self._found_order = cache(self._find_date_order)
+        self._found_order: DateOrder | None = None
         self.unread: dict[str, str] = {}
 
-    def batches(self) -> Iterator[Batch]:
+    def store(self, scratch: Scratch, threads: int) -> Iterator[dict[str, Stored]]:
+        """Parse the table into scratch files, a batch at a time."""
+
+        def parse(part: pa.Table) -> tuple[dict[str, Stored], Integers]:
+            batch = self._parse(part)
+            return store(scratch, batch), np.array(swap_evidence(batch["longitude"], batch["latitude"]))
+
         evidence = np.zeros(3, np.int64)
-        for batch in map_threads(self._parse, self._parts()):
-            evidence += swap_evidence(batch["longitude"], batch["latitude"])
-            yield batch
+        for stored, found in map_threads(parse, self._parts(), threads):
+            evidence += found
+            yield stored
         refuse_swapped(evidence[0], evidence[1], evidence[2], self._plan.table.name)
 
     def _parts(self) -> Iterator[pa.Table]:
@@ -198,7 +204,8 @@ class TableParser:
 
     def _date_order(self) -> DateOrder:
         with self._lock:
-            return self._found_order()
+            self._found_order = self._found_order or self._find_date_order()
+            return self._found_order
 
     def _find_date_order(self) -> DateOrder:
         place = self._plan.roles["date"]

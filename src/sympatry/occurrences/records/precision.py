@@ -1,16 +1,21 @@
 """How coarse the coordinates are where a file does not say: rounded, on a grid, or on a centroid."""
 
+from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from sympatry.core.arrays import Flags, Floats, Integers
+from sympatry.core.machine import Scratch
+from sympatry.occurrences.parts.buckets import Bucket, Dealt, bucket_of, buckets, deal
+from sympatry.occurrences.parts.runner import Runner
+from sympatry.occurrences.parts.stored import Batch
 from sympatry.occurrences.records import grids
+from sympatry.occurrences.records.copies import Lot, column_of, find_copies
 from sympatry.occurrences.records.links import Site
-from sympatry.occurrences.records.repeats import lots_of_copies
 from sympatry.occurrences.records.rules import CENTROID_METRES
-from sympatry.occurrences.records.spool import Batch, Spool
 
 _UNITS_IN_DEGREE = 10**7
 _COMMON_SHARE = 0.001
@@ -66,45 +71,67 @@ class Precision:
         return np.where(stacked > _SPARSE_GRID * radii, stacked, radii)
 
 
-def find_precision(spool: Spool, memory: int) -> Precision:
+def find_precision(lots: list[Lot], runner: Runner) -> Precision:
     """Look for rounding among all points, and for grids and centroids among those that several records share."""
-    rounded, seen = [np.zeros(0, np.uint64)], np.zeros(0, np.uint64)
-    for _, batch in spool.slices(["place"]):
-        keys = batch["place"][batch["place"] > 0]
-        latitude, longitude = _coordinates(keys)
-        on_any = np.logical_or(*(grids.on_step(latitude, longitude, s) for s in (grids.FINEST_STEP, grids.ARC_MINUTE)))
-        rounded.append(pd.unique(keys[on_any]))
-        for some in (keys[:_FIRST_LOOK], keys):
-            seen = seen if _show_a_pattern(seen) else np.union1d(seen, some)
+    rounded: list[Dealt] = []
+    seen: Integers = np.zeros(0, np.uint64)
+    for dealt, witnesses in runner.map(partial(_deal_rounded, Scratch(), len(lots)), lots):
+        rounded.append(dealt)
+        seen = _witnesses(np.append(seen, witnesses))
     if not _show_a_pattern(seen):
         return Precision({}, pd.Series())
-    points = _coordinates(pd.unique(np.concatenate(rounded)))
-    steps = {
-        step: bool(grids.on_step(*points, step).sum() >= _COMMON_SHARE * spool.rows)
-        for step in grids.rounding_steps(*points, spool.rows)
-    }
-    return Precision(steps, _stacks(spool, memory))
+    records = sum(len(lot.spool) for lot in lots)
+    counts = sum(runner.map(_count_rounded, buckets(rounded)), Counter[grids.Rounding]())
+    steps = {step: counts[step,] >= _COMMON_SHARE * records for step in grids.rounding_steps(counts, records)}
+    return Precision(steps, _stacks(lots, records, runner))
+
+
+def _deal_rounded(scratch: Scratch, count: int, lot: Lot) -> tuple[Dealt, Integers]:
+    keys = column_of("place", lot)
+    keys = keys[keys > 0]
+    latitude, longitude = _coordinates(keys)
+    on_any = np.logical_or(*(grids.on_step(latitude, longitude, s) for s in (grids.FINEST_STEP, grids.ARC_MINUTE)))
+    rounded = pd.unique(keys[on_any])
+    witnesses = _witnesses(keys[:_FIRST_LOOK] if _show_a_pattern(pd.unique(keys[:_FIRST_LOOK])) else keys)
+    return deal(scratch, {"place": rounded}, bucket_of(rounded, count), count), witnesses
+
+
+def _count_rounded(bucket: Bucket) -> Counter[grids.Rounding]:
+    return grids.count_rounded(*_coordinates(pd.unique(bucket.read()["place"])))
+
+
+def _witnesses(keys: Integers) -> Integers:
+    """A few distinct places that have as much of a pattern as all of these."""
+    keys = pd.unique(keys)
+    lines = [keys[~pd.Index(axis).duplicated()][:_FEWEST_LINES] for axis in _coordinates(keys)]
+    return np.unique(np.concatenate([keys[: grids.FEWEST_POINTS], *lines]))
 
 
 def _show_a_pattern(keys: Integers) -> bool:
     return len(keys) >= grids.FEWEST_POINTS and all(len(pd.unique(one)) >= _FEWEST_LINES for one in _coordinates(keys))
 
 
-def _stacks(spool: Spool, memory: int) -> pd.Series:
+def _stacks(lots: list[Lot], records: int, runner: Runner) -> pd.Series:
+    names = ("dataset", "site", "taxon", "observer", "day", "accuracy")
     stacks, centroids = [], []
-    for copies in lots_of_copies(spool, "place", ("dataset", "site", "taxon", "observer", "day", "accuracy"), memory):
-        records = pd.DataFrame(copies)
-        stacks.append(records[["place", "dataset"]].drop_duplicates())
-        centroids.append(_centroids(records))
+    for shared, found in runner.map(_survey_stacks, find_copies(lots, partial(column_of, "place"), names, runner)):
+        stacks.append(shared)
+        centroids.append(found)
     if not stacks:
         return pd.Series()
     gathered = pd.concat(centroids)
     # Where a survey of one's own consists of such places, they are its stations.
-    if gathered["records"].sum() > spool.rows / 2:
+    if gathered["records"].sum() > records / 2:
         gathered = gathered[gathered["aggregated"]]
     shared = pd.concat(stacks)
     radii = _grid_cells(shared).combine_first(pd.Series(CENTROID_METRES, gathered.index))
     return radii.reindex(shared["place"].unique(), fill_value=0)
+
+
+def _survey_stacks(bucket: Bucket) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The data sets at each shared place, and the places that look like centroids."""
+    records = pd.DataFrame(bucket.read()).rename(columns={"key": "place"})
+    return records[["place", "dataset"]].drop_duplicates(ignore_index=True), _centroids(records)
 
 
 def _grid_cells(stacks: pd.DataFrame) -> pd.Series:

@@ -1,7 +1,7 @@
 """Clean records as one Parquet file, which is quick to read again."""
 
 import json
-from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 from sympatry.core.errors import InputError
 from sympatry.files.dates import NO_DAY
 from sympatry.files.sources import Table
+from sympatry.occurrences.parts.stored import Batch, text_column
 from sympatry.occurrences.records.links import Site
-from sympatry.occurrences.records.spool import Batch, text_column
 from sympatry.occurrences.records.taxa import TEXT_COLUMNS
 from sympatry.occurrences.records.times import NO_MINUTE
 from sympatry.occurrences.records.unfiltered import UnfilteredRecords
@@ -63,7 +63,7 @@ def write_prepared(records: UnfilteredRecords, path: Path) -> None:
     with parquet.ParquetWriter(
         path, schema, compression="zstd", use_dictionary=False, write_page_checksum=True
     ) as writer:
-        for batch in records.batches:
+        for batch in map(records.load, records.lots):
             batch |= zip(variables, batch["environment"].T, strict=True)
             gaps = {name: batch[name] == gap for name, gap in _GAPS.items()}
             gaps |= {name: np.isnan(batch[name]) for name in ("accuracy", *variables)}
@@ -91,7 +91,8 @@ def open_prepared(table: Table) -> UnfilteredRecords:
         places = {name: table.columns.index(name) for name in _TYPES if version > 1 or name not in _SINCE_VERSION_2}
         variables = [table.columns.index(f"environment:{name}".strip()) for name in about["environment"]]
         return UnfilteredRecords(
-            batches=_batches(table, places, variables, len(taxa), damaged),
+            lots=table.read([*places.values(), *variables]),
+            load=partial(_batch, places, variables, len(taxa), damaged),
             rows=about["rows"],
             taxa=taxa,
             environment=tuple(about["environment"]),
@@ -113,18 +114,15 @@ def _lower_ranks(lineages: list[str]) -> dict[str, list[str]]:
     return {"family": families.tolist(), "order": [""] * len(lineages)}
 
 
-def _batches(
-    table: Table, places: dict[str, int], variables: list[int], taxa: int, damaged: InputError
-) -> Iterator[Batch]:
-    for part in table.read([*places.values(), *variables]):
-        batch = {}
-        for name, kind in _TYPES.items():
-            column = part[str(places[name])] if name in places else pa.nulls(len(part), pa.from_numpy_dtype(kind))
-            column = column.fill_null(_GAPS[name]) if name in _GAPS else column
-            batch[name] = text_column(column) if name == "id" else np.asarray(column, kind)
-        values = [part[str(place)].to_numpy() for place in variables]
-        batch["environment"] = np.array(values, np.float32).reshape(len(variables), len(part)).T
-        inside = (np.abs(batch["latitude"]) <= 90) & (np.abs(batch["longitude"]) <= 180)
-        if not np.all(inside & (batch["taxon"] >= 0) & (batch["taxon"] < taxa)):
-            raise damaged
-        yield batch
+def _batch(places: dict[str, int], variables: list[int], taxa: int, damaged: InputError, part: pa.Table) -> Batch:
+    batch = {}
+    for name, kind in _TYPES.items():
+        column = part[str(places[name])] if name in places else pa.nulls(len(part), pa.from_numpy_dtype(kind))
+        column = column.fill_null(_GAPS[name]) if name in _GAPS else column
+        batch[name] = text_column(column) if name == "id" else np.asarray(column, kind)
+    values = [part[str(place)].to_numpy() for place in variables]
+    batch["environment"] = np.array(values, np.float32).reshape(len(variables), len(part)).T
+    inside = (np.abs(batch["latitude"]) <= 90) & (np.abs(batch["longitude"]) <= 180)
+    if not np.all(inside & (batch["taxon"] >= 0) & (batch["taxon"] < taxa)):
+        raise damaged
+    return batch

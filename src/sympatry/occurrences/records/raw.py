@@ -1,81 +1,83 @@
 """Reading providers' tables up to the point where only the user's filters remain."""
 
 from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from sympatry.core import progress
+from sympatry.core.arrays import Integers
 from sympatry.core.errors import InputError, suggest
-from sympatry.core.machine import memory_budget
+from sympatry.core.machine import Scratch
 from sympatry.files.cells import header_key
 from sympatry.files.sources import Table
+from sympatry.occurrences.parts.runner import Runner, return_memory
+from sympatry.occurrences.parts.spool import Spool
+from sympatry.occurrences.parts.stored import Batch, Stored, store
 from sympatry.occurrences.records.columns import ColumnPlan
+from sympatry.occurrences.records.copies import Lot
 from sympatry.occurrences.records.labels import Labels
-from sympatry.occurrences.records.observers import Observers
+from sympatry.occurrences.records.observers import Observers, with_full_names
 from sympatry.occurrences.records.open_data import with_names
 from sympatry.occurrences.records.options import DEFAULT_MAX_ACCURACY
 from sympatry.occurrences.records.parsing import TableParser
-from sympatry.occurrences.records.precision import find_precision
+from sympatry.occurrences.records.precision import Precision, find_precision
 from sympatry.occurrences.records.providers import ANY_TABLE, INATURALIST
-from sympatry.occurrences.records.repeats import find_repeats, find_republished
+from sympatry.occurrences.records.repeats import mark_repeats, mark_republished
 from sympatry.occurrences.records.rules import CENTROID_METRES, Rule
-from sympatry.occurrences.records.selecting import STORED_COLUMNS
 from sympatry.occurrences.records.settings import ReadSettings
-from sympatry.occurrences.records.spool import Batch, Spool
+from sympatry.occurrences.records.sieve import STORED_COLUMNS
 from sympatry.occurrences.records.taxa import describe, merge
 from sympatry.occurrences.records.unfiltered import UnfilteredRecords
 
+_TASKS_PER_PROCESS = 3
+
+
+class _Parsed(NamedTuple):
+    """What became of some tables. The labels are numbered for these alone."""
+
+    batches: list[dict[str, Stored]]
+    labels: Labels
+    observers: Observers
+    notes: list[str]
+
 
 def read_raw(
-    plans: list[ColumnPlan], taxon_list: Table | None, settings: ReadSettings, notes: list[str]
+    plans: list[ColumnPlan], taxon_list: Table | None, settings: ReadSettings, notes: list[str], runner: Runner
 ) -> UnfilteredRecords:
     """Parse each table once into scratch files, then name the taxa and find the repeats."""
     _require_environment(plans, settings)
-    spool, labels, observers = Spool(), Labels(), Observers()
     identified = any(ways for plan in plans for ways in plan.identifiers)
     # A provider's files are one data set, in which its ids tell the repeats.
     origins = [str(number) if plan.provider is ANY_TABLE else plan.provider.name for number, plan in enumerate(plans)]
-    with progress.stage("Reading records", len(plans) if len(plans) > 1 else None) as advance:
-        for plan, origin in zip(plans, origins, strict=True):
-            parser = TableParser(plan, settings, labels, observers, origin=origin, identified=identified)
-            for batch in parser.batches():
-                spool.append(batch)
-            notes += _doubts(plan, settings, parser.unread)
-            advance(1)
-    collected = labels.collect()
-    observers.join_initials(spool)
-    del labels, observers, parser
+    spool, labels = _read_tables(list(zip(plans, origins, strict=True)), settings, notes, runner, identified=identified)
+    collected, counts = labels.collect(), labels.rows
+    del labels
     if taxon_list:
         collected = with_names(collected, taxon_list)
         if unlisted := sum(bool(label.inaturalist_id and not label.scientific) for label in collected):
             notes.append(f"{taxon_list.name} lacks {unlisted:,} of the taxon ids. Use the whole list of that snapshot.")
     described = describe(collected, settings.synonyms)
-    counts = np.zeros(len(described), np.int64)
-    for _, batch in spool.slices(["taxon"]):
-        counts += np.bincount(batch["taxon"], minlength=len(counts))
+    del collected
     taxa, taxon_of_label = merge(described, counts)
     label_rules = np.select(
         [described["rank"] == "higher", described["taxon"] == ""], [Rule.ABOVE_GENUS, Rule.NAMELESS], Rule.KEPT
     ).astype(np.int8)
-    repeat, memory = np.zeros(spool.rows, bool), memory_budget(settings.memory)
+    del described
+    return_memory()
+    lots = [Lot(spool, number) for number, spool in enumerate(spool.lots())] if spool else []
     with progress.stage("Finding repeated records and coarse places"):
-        if identified and spool.rows:
-            repeat = find_repeats(spool, taxon_of_label, memory)
-        if spool.rows and (len(set(origins)) > 1 or any("dataset" in plan.roles for plan in plans)):
-            repeat |= find_republished(spool, taxon_of_label, repeat, memory)
-        precision = find_precision(spool, memory)
-
-    def batches() -> Iterator[Batch]:
-        for part, batch in spool.slices((*STORED_COLUMNS, "rule", "place", "on_centroid")):
-            rules = np.minimum(batch["rule"], label_rules[batch["taxon"]])
-            rules[repeat[part]] = Rule.REPEAT
-            radius = np.where(batch["on_centroid"], np.float32(CENTROID_METRES), precision.radii(batch))
-            yield batch | {"taxon": taxon_of_label[batch["taxon"]], "rule": rules, "radius": radius}
-        spool.close()
-
+        if identified and lots:
+            lots = mark_repeats(lots, taxon_of_label, runner)
+        if lots and (len(set(origins)) > 1 or any("dataset" in plan.roles for plan in plans)):
+            lots = mark_republished(lots, taxon_of_label, runner)
+        precision = find_precision(lots, runner)
     return UnfilteredRecords(
-        batches=batches(),
-        rows=spool.rows,
+        lots=lots,
+        load=partial(_load, taxon_of_label, label_rules, precision),
+        rows=len(spool) if spool else 0,
         taxa=taxa,
         environment=settings.environment,
         inputs=tuple(sorted(plan.table.name for plan in plans)),
@@ -83,6 +85,58 @@ def read_raw(
         notes=tuple(sorted(notes)),
         raw=True,
     )
+
+
+def _read_tables(
+    tables: list[tuple[ColumnPlan, str]], settings: ReadSettings, notes: list[str], runner: Runner, *, identified: bool
+) -> tuple[Spool | None, Labels]:
+    """The rows of some tables, each given with its origin, if there are any; and their labels."""
+    scratch, labels, observers = Scratch(), Labels(), Observers()
+    # Every task has to learn the labels anew, so one process takes all tables in one, and spreads it over its threads.
+    count = 1 if runner.processes == 1 else min(len(tables), _TASKS_PER_PROCESS * runner.processes)
+    tasks = [tables[first::count] for first in range(count)]
+    batches: list[tuple[dict[str, Stored], Stored]] = []
+    with progress.stage("Reading records", count if count > 1 else None) as advance:
+        for parsed in runner.map(partial(_parse, settings, scratch, runner.threads, identified), tasks):
+            codes = store(scratch, {"codes": labels.absorb(parsed.labels)})["codes"]
+            observers.absorb(parsed.observers)
+            batches += [(batch, codes) for batch in parsed.batches]
+            notes += parsed.notes
+            advance(1)
+        if not batches:
+            return None, labels
+        spool = Spool.of([batch for batch, _ in batches])
+        if len(full_names := observers.full_names()) or count > 1:
+            spool |= Spool.of(list(runner.map(partial(_in_common_terms, full_names, scratch), batches)))
+    return spool, labels
+
+
+def _parse(
+    settings: ReadSettings, scratch: Scratch, threads: int, identified: bool, tables: list[tuple[ColumnPlan, str]]
+) -> _Parsed:
+    parsed = _Parsed([], Labels(), Observers(), [])
+    for plan, origin in tables:
+        parser = TableParser(plan, settings, parsed.labels, parsed.observers, origin=origin, identified=identified)
+        parsed.batches.extend(parser.store(scratch, threads))
+        parsed.notes.extend(_doubts(plan, settings, parser.unread))
+    return parsed
+
+
+def _in_common_terms(
+    full_names: pd.Series, scratch: Scratch, task: tuple[dict[str, Stored], Stored]
+) -> dict[str, Stored]:
+    """A batch's labels and observers, as all tables together have them."""
+    batch, codes = task
+    observer = with_full_names(batch["observer"].read(), full_names)
+    return store(scratch, {"taxon": codes.read()[batch["taxon"].read()], "observer": observer})
+
+
+def _load(taxon_of_label: Integers, label_rules: Integers, precision: Precision, lot: Lot) -> Batch:
+    batch = lot.spool.read((*STORED_COLUMNS, "rule", "place", "on_centroid"))
+    rules = np.minimum(batch["rule"], label_rules[batch["taxon"]])
+    rules[lot.repeats()] = Rule.REPEAT
+    radius = np.where(batch["on_centroid"], np.float32(CENTROID_METRES), precision.radii(batch))
+    return batch | {"taxon": taxon_of_label[batch["taxon"]], "rule": rules, "radius": radius}
 
 
 def _require_environment(plans: list[ColumnPlan], settings: ReadSettings) -> None:

@@ -2,20 +2,22 @@
 
 import io
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias, TypeGuard
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from sympatry.core.errors import InputError
+from sympatry.core.machine import memory_budget
 from sympatry.core.options import takes
 from sympatry.files.cells import header_key
 from sympatry.files.runs import PREPARED_FILE
 from sympatry.files.sources import Table, TableSource, open_tables
+from sympatry.occurrences.parts.runner import Runner, return_memory
+from sympatry.occurrences.parts.stored import Batch
 from sympatry.occurrences.records.collection import Records
 from sympatry.occurrences.records.columns import ColumnPlan, plan_table, require_chosen_columns
 from sympatry.occurrences.records.open_data import lists_taxa
@@ -50,15 +52,36 @@ def read_records(options: ReadOptions) -> Records:
         >>> sympatry.read_records(table).taxa["taxon"].tolist()
         ['Rosa canina']
     """
+    return read_on(None, options)
+
+
+def read_on(cluster: Runner | None, options: ReadOptions) -> Records:
+    """As `read_records`, with the help of any cluster."""
     source, settings = options.source, check_options(options)
     if isinstance(source, Records):
         if not settings.saved.keys() - _ONLY_FOR_RAW:
             return replace(source, memory=settings.memory) if settings.memory else source
         settings = replace(settings, memory=settings.memory or source.memory)
-        return select(_with_synonyms(source._reopened(), settings), settings)
-    records = select(_open(source, settings, preparing=isinstance(options, PrepareOptions)), settings)
-    pa.default_memory_pool().release_unused()
+    runner = Runner(memory_budget(settings.memory))
+    if isinstance(source, Records):
+        unfiltered = _with_synonyms(source._reopened(), settings)
+    else:
+        sources = _distinct_sources(source)
+        if cluster and all(map(_is_path, sources)):  # A table in memory would have to be sent whole.
+            paths = [Path(one).expanduser().absolute() for one in filter(_is_path, sources)]
+            sources, cluster = [*paths], cluster.with_files(_files_in(paths))
+        else:
+            cluster = None
+        unfiltered = _open(sources, settings, cluster or runner, preparing=isinstance(options, PrepareOptions))
+        runner = cluster if cluster and unfiltered.raw else runner  # Prepared records are one stream.
+    records = select(unfiltered, settings, runner)
+    del unfiltered
+    return_memory()
     return records
+
+
+def _files_in(paths: list[Path]) -> Iterator[Path]:
+    return (file for path in paths for file in (path, *path.rglob("*")) if file.is_file())
 
 
 def _with_synonyms(clean: UnfilteredRecords, settings: ReadSettings) -> UnfilteredRecords:
@@ -67,11 +90,15 @@ def _with_synonyms(clean: UnfilteredRecords, settings: ReadSettings) -> Unfilter
     taxa, codes = merge(renamed(clean.taxa, settings.synonyms), np.ones(len(clean.taxa), int))
     if codes.min() < 0:
         raise InputError(f"The accepted name of {clean.taxa['taxon'][codes.argmin()]!r} names no species or genus.")
-    return replace(clean, taxa=taxa, batches=(batch | {"taxon": codes[batch["taxon"]]} for batch in clean.batches))
+
+    def load(lot: Any) -> Batch:
+        batch = clean.load(lot)
+        return batch | {"taxon": codes[batch["taxon"]]}
+
+    return replace(clean, taxa=taxa, load=load)
 
 
-def _open(source: TableSource | Sequence[TableSource], settings: ReadSettings, *, preparing: bool) -> UnfilteredRecords:
-    sources = _distinct_sources(source)
+def _open(sources: list[TableSource], settings: ReadSettings, runner: Runner, *, preparing: bool) -> UnfilteredRecords:
     cited = citation_settings(filter(_is_path, sources))
     plans: list[ColumnPlan] = []
     prepared: list[Table] = []
@@ -111,7 +138,7 @@ def _open(source: TableSource | Sequence[TableSource], settings: ReadSettings, *
         raise InputError("That is the list of taxa of iNaturalist Open Data. Give observations.csv with it.")
     if taxon_list is None and any(plan.provider is OPEN_DATA and "scientific" not in plan.roles for plan in plans):
         taxon_list = _taxon_list_beside(sources)
-    raw = read_raw(plans, taxon_list, settings, notes)
+    raw = read_raw(plans, taxon_list, settings, notes, runner)
     return replace(raw, settings={**raw.settings, **cited})
 
 

@@ -1,87 +1,70 @@
 """The last stage of reading, shared by raw and prepared records: filter, sample rasters, and number what is left."""
 
-import datetime
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, closing
+from contextlib import closing
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from sympatry.core import progress
-from sympatry.core.arrays import Flags, Integers
+from sympatry.core.arrays import Integers
 from sympatry.core.errors import InputError, suggest
-from sympatry.core.machine import memory_budget
+from sympatry.core.machine import Scratch, memory_budget
 from sympatry.core.wording import counted, plural
-from sympatry.files.dates import NO_DAY
+from sympatry.occurrences.parts.runner import Runner
+from sympatry.occurrences.parts.spool import Spool
+from sympatry.occurrences.parts.stored import Stored, store
 from sympatry.occurrences.records.collection import POINT_COLUMNS, Records
 from sympatry.occurrences.records.groups import in_groups
-from sympatry.occurrences.records.options import GRADES
 from sympatry.occurrences.records.rasters import Raster
 from sympatry.occurrences.records.rules import OBSCURED_METRES, WORDING, Rule, list_dropped
 from sympatry.occurrences.records.settings import ReadSettings
-from sympatry.occurrences.records.spool import Batch, Spool
+from sympatry.occurrences.records.sieve import Sieve, Tally
 from sympatry.occurrences.records.unfiltered import UnfilteredRecords
 
-STORED_COLUMNS = (*POINT_COLUMNS, "minute", "accuracy", "quality", "site", "id", "environment")
 
-
-def select(unfiltered: UnfilteredRecords, settings: ReadSettings) -> Records:
+def select(unfiltered: UnfilteredRecords, settings: ReadSettings, runner: Runner) -> Records:
     """The records that pass every rule and filter."""
-    taxa, spool = unfiltered.taxa, Spool()
+    taxa = unfiltered.taxa
     limit = min(settings.max_accuracy or np.inf, unfiltered.settings.get("max_accuracy", np.inf))
     taxon_rules = _taxon_rules(unfiltered, settings)
     carried = _carried(unfiltered.environment, settings.environment)
-    broken, counts = np.zeros(len(Rule), np.int64), np.zeros(len(taxa), np.int64)
-    dated = graded = False
-    antarctic = True
-    radii = Counter[float]()
-    with ExitStack() as stack, progress.stage("Cleaning records", unfiltered.rows) as advance:
-        rasters = [stack.enter_context(closing(Raster(path))) for path in settings.rasters]
-        variables = [unfiltered.environment[place] for place in carried]
-        variables += [variable for raster in rasters for variable in raster.variables]
-        _require_distinct(variables)
-        measured = np.zeros(len(variables), np.int64)
-        for batch in unfiltered.batches:
-            rules = np.minimum(taxon_rules[batch["taxon"]], batch.get("rule", Rule.KEPT))
-            for rule, flags in _filters(batch, settings, limit if unfiltered.raw else settings.max_accuracy):
-                rules[flags & (rules > rule)] = rule
-            broken += np.bincount(rules, minlength=len(Rule))
-            if unfiltered.raw:
-                radii.update(batch["radius"][rules == Rule.GRIDDED].round().tolist())
-                batch["accuracy"] = np.fmax(batch["accuracy"], np.where(batch["radius"] > 0, batch["radius"], np.nan))
-            keep = rules == Rule.KEPT
-            kept = {name: batch[name] if keep.all() else batch[name][keep] for name in STORED_COLUMNS}
-            samples = [raster.sample(kept["longitude"], kept["latitude"]) for raster in rasters]
-            kept["environment"] = np.hstack([kept["environment"][:, carried], *samples])
-            counts += np.bincount(kept["taxon"], minlength=len(taxa))
-            measured += np.isfinite(kept["environment"]).sum(axis=0)
-            dated |= bool(np.any(kept["day"] != NO_DAY))
-            graded |= bool(np.any(kept["quality"] >= 0))
-            antarctic &= bool(np.all((kept["latitude"] < -60) & (np.abs(kept["longitude"]) <= 90)))
-            spool.append(kept)
-            advance(len(rules))
+    variables = [unfiltered.environment[place] for place in carried]
+    for path in settings.rasters:
+        with closing(Raster(path)) as raster:
+            variables += raster.variables
+    _require_distinct(variables)
+    sieve = Sieve(unfiltered.load, settings, taxon_rules, limit if unfiltered.raw else settings.max_accuracy, carried)
+    tally, batches = Tally.of_nothing(len(taxa), len(variables)), []
+    with progress.stage("Cleaning records", unfiltered.rows) as advance:
+        for stored, found in runner.with_files(sieve.rasters).map(sieve.sift, unfiltered.lots):
+            batches.append(stored)
+            tally += found
+            advance(int(found.broken.sum()))
+    broken, counts, rows = tally.broken, tally.taxa, int(tally.broken[Rule.KEPT])
     dropped = {words: unfiltered.dropped.get(words, 0) + int(broken[rule]) for rule, words in WORDING.items()}
     if broken[Rule.GRIDDED] > broken[Rule.COARSE :].sum() / 2:
-        raise _mostly_gridded(radii, int(broken[Rule.COARSE :].sum()))
-    _require_something(spool.rows, dropped, unfiltered)
-    if not counts.all():
-        codes = (np.cumsum(counts > 0) - 1).astype(np.int32)
-        spool.rewrite("taxon", codes.take)
+        raise _mostly_gridded(tally.radii, int(broken[Rule.COARSE :].sum()))
+    _require_something(rows, dropped, unfiltered)
+    codes = (np.cumsum(counts > 0) - 1).astype(np.int32)
+    hashes = pd.Index(np.union1d(np.zeros(1, np.uint64), tally.observers)) if unfiltered.raw else None
+    spool = Spool.of(list(runner.map(partial(_renumber, codes, hashes, sieve.scratch), batches)))
     taxa = taxa.assign(records=counts)[counts > 0].reset_index(drop=True)
-    notes = [*unfiltered.notes, *_gaps(variables, measured, spool.rows, len(carried))]
-    notes += _idle_filters(unfiltered, settings, graded=graded)
-    if antarctic:  # Where the east of both Americas lands when swapped.
+    notes = [*unfiltered.notes, *_gaps(variables, tally.measured, rows, len(carried))]
+    notes += _idle_filters(unfiltered, settings, graded=tally.graded)
+    if tally.antarctic:  # Where the east of both Americas lands when swapped.
         notes.append("Every record lies in the Antarctic. If that is wrong, latitude and longitude are swapped.")
     return Records(
         taxa=taxa.drop(columns="lineage"),
         lineages=taxa["lineage"],
         _spool=spool,
-        rows_read=spool.rows + sum(dropped.values()),
-        has_observers=_number_observers(spool, hashed=unfiltered.raw),
-        has_dates=dated,
+        rows_read=rows + sum(dropped.values()),
+        has_observers=len(tally.observers) > 0,
+        has_dates=tally.dated,
         environment=tuple(variables),
         memory=memory_budget(settings.memory),
         synonyms={**unfiltered.synonyms, **settings.synonyms},
@@ -110,27 +93,6 @@ def _taxon_rules(unfiltered: UnfilteredRecords, settings: ReadSettings) -> Integ
     if settings.include:
         rules[:-1][~in_groups(taxa["lineage"], settings.include, known)] = Rule.GROUP
     return rules
-
-
-def _filters(batch: Batch, settings: ReadSettings, limit: float | None) -> Iterator[tuple[Rule, Flags]]:
-    # However wide the limit, an accuracy that may be all that marks an obscured record never passes.
-    if limit:
-        yield Rule.COARSE, (batch["accuracy"] > limit) | (batch["accuracy"] >= OBSCURED_METRES)
-    if limit and "radius" in batch:
-        yield Rule.GRIDDED, batch["radius"] > (settings.max_accuracy or max(limit, settings.grain / math.sqrt(2)))
-    if settings.quality:
-        yield Rule.QUALITY, ~np.isin(batch["quality"], [-1, *map(GRADES.index, settings.quality)])
-    if settings.since or settings.until:
-        first, last = (
-            (date - datetime.date(1970, 1, 1)).days
-            for date in (settings.since or datetime.date.min, settings.until or datetime.date.max)
-        )
-        yield Rule.DATES, (batch["day"] < first) | (batch["day"] > last)
-    if settings.bbox:
-        west, south, east, north = settings.bbox
-        longitude, latitude = batch["longitude"], batch["latitude"]
-        beside = (np.logical_or if west < east else np.logical_and)(longitude < west, longitude > east)
-        yield Rule.BOX, beside | (latitude < south) | (latitude > north)
 
 
 def _carried(available: tuple[str, ...], wanted: tuple[str, ...]) -> list[int]:
@@ -201,16 +163,11 @@ def _idle_filters(unfiltered: UnfilteredRecords, settings: ReadSettings, *, grad
         yield f"Records coarser than {unfiltered.settings['max_accuracy']:g} m were dropped when these were first read."
 
 
-def _number_observers(spool: Spool, *, hashed: bool) -> bool:
-    """Replace hashes by their ranks, which tell nothing of who is who. Returns whether any observer is known."""
-    parts = (batch["observer"] for _, batch in spool.slices(["observer"]))
-    if not hashed:
-        return any(part.max() >= 0 for part in parts)
-    seen = [np.zeros(1, np.uint64)]
-    for part in parts:
-        seen.append(pd.unique(part))
-        if sum(map(len, seen)) > 4 * len(seen[0]) + 1_000_000:
-            seen = [pd.unique(np.concatenate(seen))]
-    index = pd.Index(np.sort(pd.unique(np.concatenate(seen))))
-    spool.rewrite("observer", lambda hashes: (index.get_indexer(pd.Index(hashes)) - 1).astype(np.int32))
-    return len(index) > 1
+def _renumber(
+    codes: Integers, hashes: pd.Index | None, scratch: Scratch, batch: dict[str, Stored]
+) -> dict[str, Stored]:
+    """Number the taxa that are left, and replace observers' `hashes` by ranks, which tell nothing of who is who."""
+    observer = batch["observer"].read()
+    if hashes is not None:
+        observer = (hashes.get_indexer(pd.Index(observer)) - 1).astype(np.int32)
+    return batch | store(scratch, {"taxon": codes[batch["taxon"].read()], "observer": observer})

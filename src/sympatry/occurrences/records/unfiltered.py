@@ -1,12 +1,12 @@
 """Records that have been read but not yet filtered."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 
-from sympatry.occurrences.records.spool import Batch
+from sympatry.occurrences.parts.stored import Batch
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -14,12 +14,13 @@ class UnfilteredRecords:
     """Records before the user's filters, and their history.
 
     Attributes:
-        batches: The stored columns, where `taxon` is a row of `taxa`.
+        lots: What `load` turns into batches of the stored columns, where `taxon` is a row of `taxa`.
         raw: Whether they were never filtered. Observers are then still hashes, with 0 for none, and each row has the
             `rule` that it breaks and the `radius` in metres of the grid cell or region that its coordinates stand for.
     """
 
-    batches: Iterable[Batch]
+    lots: Iterable[Any]
+    load: Callable[[Any], Batch]
     rows: int
     taxa: pd.DataFrame
     environment: tuple[str, ...]

@@ -23,7 +23,7 @@ from sympatry.occurrences.regions.indicators import find_indicators
 from sympatry.occurrences.regions.options import RegionsOptions
 from sympatry.occurrences.regions.ordination import place, weigh
 from sympatry.occurrences.tiles.grid import LARGEST_TILE, Grid
-from sympatry.occurrences.tiles.index import index_tiles
+from sympatry.occurrences.tiles.indexing import index_tiles
 
 _SMALLEST_CELL = 100
 _FEWEST_CELLS = 4
@@ -93,10 +93,10 @@ def regions(options: RegionsOptions) -> Regions:
     if cell is not None and not _SMALLEST_CELL <= cell <= LARGEST_TILE:
         raise InputError(f"cell is {cell:g}. Give a size in metres, from {_SMALLEST_CELL} to {LARGEST_TILE:,}.")
     records = read_records.run(options)
-    presences = index_tiles(records, Grid()).presences
+    index = index_tiles(records, Grid())
     with progress.stage("Comparing cells"), threadpool_limits(1):
         needed = max(_FEWEST_CELLS, count or 0)
-        occupied = gather(presences, cell, needed)
+        occupied = gather(index, cell, needed)
         cells = occupied.only(occupied.presences >= FEWEST_PRESENCES)
         if len(cells.keys) < needed:
             raise records.too_few(

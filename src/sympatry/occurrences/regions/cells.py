@@ -7,7 +7,8 @@ from scipy import sparse
 
 from sympatry.core.arrays import Flags, Floats, Integers
 from sympatry.occurrences.tiles.grid import Grid
-from sympatry.occurrences.tiles.index import Presences
+from sympatry.occurrences.tiles.index import TileIndex
+from sympatry.occurrences.tiles.table import Presences
 
 _SIZES = [step * scale for scale in (100.0, 1000.0, 10_000.0, 100_000.0) for step in (2, 3, 5, 10)]
 FEWEST_PRESENCES = 10
@@ -32,13 +33,19 @@ class Cells:
         return Cells(self.grid, self.keys[kept], self.counts[kept], self.groups)
 
 
-def gather(presences: Presences, size: float | None, needed: int) -> Cells:
+def gather(index: TileIndex, size: float | None, needed: int) -> Cells:
     """Sum tiles into cells. Counting tiles, not records, keeps one much-photographed tree from colouring a cell."""
-    grid = Grid(size or _choose_size(presences, needed))
-    keys, cell = _locate(presences, grid)
-    ones = np.ones(len(presences.tile_taxa), np.float32)
-    tiles = sparse.csr_array((ones, presences.tile_taxa, presences.tile_start), (len(cell), len(presences.taxon_group)))
-    return Cells(grid, keys, membership(cell).T.tocsr() @ tiles, membership(presences.taxon_group))
+    grid, keys, parts = Grid(size or _choose_size(index, needed)), [], []
+    for table in map(index.table, range(len(index.parts))):
+        presences = table.presences
+        own, cell = _locate(presences, grid)
+        held = np.ones(len(presences.tile_taxa), np.float32), table.codes[presences.tile_taxa], presences.tile_start
+        parts.append(membership(cell).T.tocsr() @ sparse.csr_array(held, (len(cell), len(index.taxon_group))))
+        keys.append(own)
+    distinct, cell = np.unique(np.concatenate(keys), return_inverse=True)  # A cell may reach into several parts.
+    counts = membership(cell).T.tocsr() @ sparse.vstack(parts, format="csr")
+    counts.sort_indices()
+    return Cells(grid, distinct, counts, membership(index.taxon_group))
 
 
 def membership(labels: Integers) -> sparse.csr_array:
@@ -51,11 +58,20 @@ def _locate(presences: Presences, grid: Grid) -> tuple[Integers, Integers]:
     return np.unique(keys, return_inverse=True)
 
 
-def _choose_size(presences: Presences, needed: int) -> float:
+def _presences_by_cell(index: TileIndex, grid: Grid) -> Floats:
+    keys, totals = [], []
+    for table in map(index.table, range(len(index.parts))):
+        own, cell = _locate(table.presences, grid)
+        keys.append(own)
+        totals.append(np.bincount(cell, np.diff(table.presences.tile_start)))
+    return np.bincount(np.unique(np.concatenate(keys), return_inverse=True)[1], np.concatenate(totals)).astype(float)
+
+
+def _choose_size(index: TileIndex, needed: int) -> float:
     """The finest round size at which the median cell shows its biota, short of leaving too few cells to compare."""
-    richness, chosen = np.diff(presences.tile_start), None
+    chosen = None
     for size in _SIZES:
-        totals = np.bincount(_locate(presences, Grid(size))[1], richness)
+        totals = _presences_by_cell(index, Grid(size))
         if np.count_nonzero(totals >= FEWEST_PRESENCES) >= needed:
             chosen = size
         if len(totals) <= _MOST_CELLS and np.median(totals) >= _USUAL_PRESENCES:

@@ -1,10 +1,12 @@
 """`screen`: from records to ranked pairs."""
 
 from sympatry.core import progress
+from sympatry.core.machine import memory_budget
 from sympatry.core.options import takes
 from sympatry.occurrences.constants import FEWEST_UNITS
+from sympatry.occurrences.parts.cluster import cluster_runner
+from sympatry.occurrences.parts.runner import Runner
 from sympatry.occurrences.records import Records
-from sympatry.occurrences.screen.cluster import task_runner
 from sympatry.occurrences.screen.known import read_known_links
 from sympatry.occurrences.screen.model import Model, fit_model
 from sympatry.occurrences.screen.options import ScreenOptions
@@ -28,8 +30,9 @@ def screen(options: ScreenOptions) -> Screen:
         >>> len(sympatry.screen(records, top=5).pairs)
         5
     """
-    with task_runner(options.client, options.workers, options.scheduler) as runner:
-        records, index, settings, dropped = tiled_records(options)
+    with cluster_runner(options.client, options.workers, options.scheduler, memory_budget(options.memory)) as cluster:
+        records, index, settings, dropped = tiled_records(options, cluster=cluster)
+        runner = cluster or Runner(records.memory)
         wanted = wanted_pairs(records, options.taxon, options.between)
         focus = proper_names(records, options.taxon or ())
         links = None if options.known is None else read_known_links(options.known, records)
@@ -38,18 +41,17 @@ def screen(options: ScreenOptions) -> Screen:
                 f"{' or '.join(focus)} was recorded in {most} tiles under one name, fewer than {options.min_tiles}. "
                 "Lower --min-tiles."
             )
-        model = fit_model(records, index, options.min_tiles)
+        model = fit_model(records, index, options.min_tiles, runner)
         tests = int(wanted.later_partners(model.rarest_first()).sum())
         if not tests:
             raise records.too_few(
                 f"No such pair has {options.min_tiles} tiles on both sides. Widen --between or lower --min-tiles."
             )
         query = PairQuery(wanted, options.mean, options.rank_by)
-        ranking = Ranker(index, model, query, tests, runner).rank(options.top, records.memory)
-
-    with progress.stage("Checking the top pairs on other grids"):
-        first = next(ranking.parts())
-        scales = check_scales(records, index, model, first["a"][:PAIRS_CHECKED], first["b"][:PAIRS_CHECKED])
+        ranking = Ranker(model, query, tests, runner).rank(options.top)
+        with progress.stage("Checking the top pairs on other grids"):
+            first = {name: column[:PAIRS_CHECKED] for name, column in next(ranking.parts()).items()}
+            scales = check_scales(records, model, first["a"], first["b"], first["overlap"], runner.with_files())
     settings |= {
         "min_tiles": options.min_tiles,
         "top": options.top,

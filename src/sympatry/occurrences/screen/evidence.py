@@ -1,7 +1,8 @@
 """How many independent people, places and times stand behind an overlap."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,11 +12,13 @@ from sympatry.occurrences.constants import PLACE_METRES, TILES_PER_UNIT
 from sympatry.occurrences.records import NO_DAY
 from sympatry.occurrences.screen.overlaps import own_presence, within_window
 from sympatry.occurrences.tiles.grid import METRES_PER_DEGREE
-from sympatry.occurrences.tiles.index import Presences, Sightings
+from sympatry.occurrences.tiles.table import Presences, Sightings, TileTable
+from sympatry.occurrences.tiles.window import week_of
 
 # Tiles come in spatial order, so a tile's own place is among the last few found.
 _PLACES_REMEMBERED = 256
 _WEEKS_TOLD_APART = 2**14
+_week_of: Callable[[Any], Any] = kernel(week_of)
 
 
 class Evidence(NamedTuple):
@@ -36,74 +39,125 @@ def vouched_for(units: Integers) -> Integers:
     return tiles
 
 
-def gather_evidence(
-    presences: Presences, sightings: Sightings, observer_count: int, a: Integers, b: Integers, overlap: Integers
-) -> Evidence:
-    """The evidence for pairs whose overlaps are already counted."""
-    return _gather(presences, sightings, observer_count, a, b, overlap)
+class SharedTiles:
+    """Gathers, a part of the map at a time, the tiles that some pairs share and the records of either taxon in them."""
+
+    def __init__(self, overlap: Integers) -> None:
+        self._end = np.cumsum(overlap)
+        self._cursor, hits = self._end - overlap, int(overlap.sum())
+        self._hits = _Hits(np.empty(hits, np.float32), np.empty(hits, np.float32), np.empty((hits, 2, 2), np.int32))
+        self._same_visit = np.zeros(len(overlap), np.int32)
+        self._sighted: Integers = np.empty((2 * hits, 2), np.int32)
+        self._used = 0
+
+    def add(self, table: TileTable, pairs: Integers, a: Integers, b: Integers) -> None:
+        """Add the tiles of the next part. It holds the pairs at these positions, whose taxa it numbers `a` and `b`."""
+        gathered = self._cursor, self._hits, self._same_visit, self._sighted, self._used
+        self._sighted, self._used = _gather(table.presences, table.sightings, pairs, a, b, *gathered)
+
+    def evidence(self, observer_count: int) -> Evidence:
+        """Count what all parts held."""
+        observers, weeks, places = _count(self._end, self._hits, self._sighted, observer_count)
+        return Evidence(observers, weeks, places, self._same_visit)
+
+
+class _Hits(NamedTuple):
+    """Shared tiles, a pair after another."""
+
+    latitude: Floats
+    longitude: Floats
+    sighted: Integers  # by the two taxa: where their records' observers and days start and end
 
 
 @kernel
 def _gather(
-    presences: Presences, sightings: Sightings, observer_count: int, a: Integers, b: Integers, overlap: Integers
-) -> Evidence:
+    presences: Presences,
+    sightings: Sightings,
+    pairs: Integers,
+    a: Integers,
+    b: Integers,
+    cursor: Integers,
+    hits: _Hits,
+    same_visit: Integers,
+    sighted: Integers,
+    used: int,
+) -> tuple[Integers, int]:
     tile_start, tile_taxa, taxon_start = presences.tile_start, presences.tile_taxa, presences.taxon_start
     start, observer, day, clock, window, period = sightings
-    counts = np.zeros((4, len(a)), np.int32)
-    evidence = Evidence(counts[0], counts[1], counts[2], counts[3])
+    latitude, longitude, spans = hits
     pair_of = np.zeros(len(taxon_start), np.int32)  # one more than the partner's position among the pairs
-    cursor = np.empty(len(a), np.int64)
-    observer_mark, week_mark = np.zeros(observer_count, np.int32), np.zeros(_WEEKS_TOLD_APART, np.int32)
-    places = np.empty((_PLACES_REMEMBERED, 2))
+    found = np.empty(len(taxon_start) + 1, np.int32)
     first = 0
     while first < len(a):
-        taxon, last, size = a[first], first, 0
+        taxon, last = a[first], first
         while last < len(a) and a[last] == taxon:
-            pair_of[b[last]], cursor[last] = last + 1, size
-            size += overlap[last]
+            pair_of[b[last]] = pairs[last] + 1
             last += 1
-        shared = np.empty((3, size), np.int64)  # each side's presence, and the tile
         for tile in presences.taxon_tiles[taxon_start[taxon] : taxon_start[taxon + 1]]:
-            own = own_presence(tile_start, tile_taxa, tile, taxon)
-            for presence in range(tile_start[tile], tile_start[tile + 1]):
-                pair = pair_of[np.uint32(tile_taxa[np.uint64(presence)])] - 1
-                if pair >= 0 and (window < 0 or within_window(start, clock, own, presence, window, period)):
-                    shared[0, cursor[pair]], shared[1, cursor[pair]], shared[2, cursor[pair]] = own, presence, tile
+            count = np.uint64(1)  # The first place is for the taxon's own presence.
+            for position in range(np.uint64(tile_start[tile]), np.uint64(tile_start[tile + 1])):
+                found[count] = position
+                count += np.uint64(pair_of[np.uint32(tile_taxa[position])] > 0)
+            if count == 1:
+                continue
+            own = found[0] = own_presence(tile_start, tile_taxa, tile, taxon)
+            needed = used + start[tile_start[tile + 1]] - start[tile_start[tile]]
+            if needed > len(sighted):
+                sighted = np.concatenate((sighted[:used], np.empty((needed, 2), np.int32)))
+            own_first = used
+            for place in range(count):
+                presence, before = found[place], used
+                if place and window >= 0 and not within_window(start, clock, own, presence, window, period):
+                    continue
+                for sighting in range(np.uint64(start[presence]), np.uint64(start[presence + 1])):
+                    sighted[used, 0], sighted[used, 1] = observer[sighting], day[sighting]
+                    used += 1
+                if place:
+                    pair = pair_of[tile_taxa[presence]] - 1
+                    hit = np.uint64(cursor[pair])
                     cursor[pair] += 1
+                    latitude[hit], longitude[hit] = presences.latitude[tile], presences.longitude[tile]
+                    spans[hit, 0, 0], spans[hit, 0, 1] = own_first, own_first + start[own + 1] - start[own]
+                    spans[hit, 1, 0], spans[hit, 1, 1] = before, used
+                    same_visit[pair] += _share_a_visit(start, clock, day, observer, own, presence)
         for pair in range(first, last):
             pair_of[b[pair]] = 0
-            begin, end = cursor[pair] - overlap[pair], cursor[pair]
-            for side in range(2):
-                mark, people, weeks = 2 * pair + side + 1, 0, 0
-                for hit in range(begin, end):
-                    for sighting in range(start[shared[side, hit]], start[shared[side, hit] + 1]):
-                        if observer[sighting] >= 0:
-                            people += observer_mark[observer[sighting]] != mark
-                            observer_mark[observer[sighting]] = mark
-                        if day[sighting] != NO_DAY:
-                            week = week_of(day[sighting]) % _WEEKS_TOLD_APART
-                            weeks += week_mark[week] != mark
-                            week_mark[week] = mark
-                evidence.observers[pair] = min(people, evidence.observers[pair]) if side else people
-                evidence.weeks[pair] = min(weeks, evidence.weeks[pair]) if side else weeks
-            evidence.places[pair] = _count_places(presences.latitude, presences.longitude, shared[2, begin:end], places)
-            for hit in range(begin, end):
-                evidence.same_visit[pair] += _share_a_visit(start, clock, day, observer, shared[0, hit], shared[1, hit])
         first = last
-    return evidence
+    return sighted, used
 
 
 @kernel
-def week_of(day: int) -> int:
-    """Weeks since 1970, each starting on a Monday."""
-    return (day + 3) // 7
+def _count(end: Integers, hits: _Hits, sighted: Integers, observer_count: int) -> Integers:
+    """The observers, weeks and places of each pair, whose hits stop at its `end`."""
+    counts, places = np.zeros((3, len(end)), np.int32), np.empty((_PLACES_REMEMBERED, 2))
+    observer_mark, week_mark = np.zeros(observer_count, np.int32), np.zeros(_WEEKS_TOLD_APART, np.int32)
+    latitude, longitude, spans = hits
+    begin = 0
+    for pair in range(len(end)):
+        for side in range(2):
+            mark, people, weeks = 2 * pair + side + 1, 0, 0
+            for hit in range(np.uint64(begin), np.uint64(end[pair])):
+                for sighting in range(np.uint64(spans[hit, side, 0]), np.uint64(spans[hit, side, 1])):
+                    observer, day = sighted[sighting, 0], sighted[sighting, 1]
+                    if observer >= 0:
+                        people += observer_mark[np.uint32(observer)] != mark
+                        observer_mark[np.uint32(observer)] = mark
+                    if day != NO_DAY:
+                        week = _week_of(day) & (_WEEKS_TOLD_APART - 1)
+                        weeks += week_mark[week] != mark
+                        week_mark[week] = mark
+            counts[0, pair] = min(people, counts[0, pair]) if side else people
+            counts[1, pair] = min(weeks, counts[1, pair]) if side else weeks
+        counts[2, pair] = _count_places(latitude, longitude, begin, end[pair], places)
+        begin = end[pair]
+    return counts
 
 
 @kernel
-def _count_places(latitude: Floats, longitude: Floats, tiles: Integers, places: Floats) -> int:
-    """Tiles that lie further than `PLACE_METRES` from every earlier one that was counted."""
+def _count_places(latitude: Floats, longitude: Floats, begin: int, end: int, places: Floats) -> int:
+    """Of a run of tiles, those that lie further than `PLACE_METRES` from every earlier one that was counted."""
     count, reach = 0, PLACE_METRES / METRES_PER_DEGREE
-    for tile in tiles:
+    for tile in range(begin, end):
         new = True
         for back in range(min(count, len(places))):
             place = (count - 1 - back) % _PLACES_REMEMBERED

@@ -70,8 +70,12 @@ class PairTiles(NamedTuple):
 
 def pair_tiles(index: TileIndex, a: int, b: Sequence[int]) -> PairTiles:
     """The tiles of either side alone, and those that count as overlaps."""
-    own = index.tiles_of(a)
-    met = np.any([meetings(index.presences, index.sightings, a, code) for code in b], axis=0)
+    own, found = index.tiles_of(a), [np.zeros(0, bool)]
+    for _, table in index.tables_with(np.array([a])):
+        if (taxon := int(table.numbers[a])) >= 0:
+            partners = table.numbers[list(b)].tolist()  # One that is not in this part is -1, and meets nothing.
+            found.append(np.any([meetings(table.presences, table.sightings, taxon, one) for one in partners], axis=0))
+    met = np.concatenate(found)
     others = index.tiles_of(b[0]) if len(b) == 1 else np.unique(np.concatenate([index.tiles_of(code) for code in b]))
     return PairTiles(own[~met], np.delete(others, np.searchsorted(others, own[met])), own[met])
 
@@ -172,9 +176,10 @@ class Fieldwork:
             sought = pair.b if pair.b_depends else (pair.a,)
             alone = np.setdiff1d(*((tiles.b, tiles.a) if pair.b_depends else (tiles.a, tiles.b)), assume_unique=True)
             for where, codes in (tiles.shared, (pair.a, *pair.b)), (alone, sought):
+                keys = self._index.keys[where]
                 for code in codes:
                     about = np.tile([number, code, code in sought, where is tiles.shared], (len(where), 1))
-                    parts.append(np.column_stack([about, self._index.keys[where]]))
+                    parts.append(np.column_stack([about, keys]))
         table = pd.DataFrame(np.concatenate(parts), columns=["pair", "taxon", "sought", "shared", "tile"])
         return table.astype({"sought": bool, "shared": bool})
 

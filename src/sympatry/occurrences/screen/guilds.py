@@ -4,18 +4,22 @@ Each group is split into guilds. Where a taxon's tiles hold twice as much of a g
 that guild is expected there twice as often. Moths of the lamp thus expect each other, whatever the `group` column says.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from sympatry.core.arrays import Floats, Integers
 from sympatry.core.compiled import vector_kernel
+from sympatry.core.machine import Scratch
 from sympatry.occurrences.constants import GUILDS
+from sympatry.occurrences.parts.runner import Runner
+from sympatry.occurrences.parts.stored import Column, store
 from sympatry.occurrences.screen.statistics import lift
-from sympatry.occurrences.tiles.index import Presences, TileIndex, runs
+from sympatry.occurrences.tiles.index import TileIndex
+from sympatry.occurrences.tiles.table import Presences
 
 _ROUNDS = 10
-_PRESENCES_PER_STEP = 2_000_000
 _OBSERVED, _EXPECTED = 0, 1
 
 
@@ -23,79 +27,94 @@ class Guilds(NamedTuple):
     """Each taxon's guild within its group, and the company that it keeps."""
 
     guild: Integers
-    company: Floats  # taxa by groups by (observed, expected) by guilds: presences of other taxa in the taxon's tiles
+    company: Column  # taxa by groups by (observed, expected) by guilds: presences of other taxa in the taxon's tiles
 
     def lifts(self, group_of: Integers, a: Integers, b: Integers, overlap: Integers | Floats, local: Floats) -> Floats:
         """How many times commoner than nearby the rest of the guild of `b` is in the tiles of `a`."""
-        company = self.company[a, group_of[b], :, self.guild[b]]
+        new = np.diff(a, prepend=-1) != 0
+        company = self.company[a[new]][np.cumsum(new) - 1, group_of[b], :, self.guild[b]]
         return lift(np.maximum(company[:, _OBSERVED] - overlap, 0), np.maximum(company[:, _EXPECTED] - local, 0))
 
 
-def find_guilds(index: TileIndex) -> Guilds:
+def find_guilds(index: TileIndex, runner: Runner) -> Guilds:
     """Deal the taxa out, then move each to the guild that most exceeds its expectation in its tiles, in rounds."""
-    presences = index.presences
-    taxa, groups = len(presences.taxon_group), presences.effort.shape[1]
-    first_tile = np.searchsorted(presences.tile_block, np.arange(len(presences.block_district) + 1, dtype=np.int32))
-    steps = list(runs(presences.tile_start[first_tile], _PRESENCES_PER_STEP))
+    group_of, taxa = index.taxon_group, len(index.taxon_group)
 
-    def tally(company: Floats) -> Floats:
-        for first, last in steps:
-            _add_company(presences, first_tile[first : last + 1], guild, company)
-            index.storage.release()
+    def tally(columns: int, dtype: type) -> Floats:
+        company: Floats = np.zeros((taxa, columns, 2, GUILDS), dtype)
+        for codes, found in runner.map(partial(_company_in, index, guild, columns, dtype), range(len(index.parts))):
+            company[codes] += found
         return company
 
     place = np.empty(taxa, np.int32)
-    place[np.lexsort((index.tile_counts, presences.taxon_group))] = np.arange(taxa)
+    place[np.lexsort((index.tile_counts, group_of))] = np.arange(taxa)
     # A small group has fewer guilds, or a host and its guests would have one to themselves and explain each other.
-    count = np.clip(np.bincount(presences.taxon_group) // GUILDS, 1, GUILDS).astype(np.int32)[presences.taxon_group]
+    count = np.clip(np.bincount(group_of) // GUILDS, 1, GUILDS).astype(np.int32)[group_of]
     guild, closed = place % count, np.arange(GUILDS) >= count[:, None]
     for number in range(_ROUNDS):
-        own = tally(np.zeros((taxa, 1, 2, GUILDS), np.float32))[:, 0]
+        # Rounded after summing, so that the order of the sum does not decide between two guilds.
+        own = tally(1, np.float64)[:, 0].astype(np.float32)
         excess = (own[:, _OBSERVED] - own[:, _EXPECTED]) / np.sqrt(np.abs(own[:, _EXPECTED]) + 1)
         best = np.where(closed, -np.inf, excess).argmax(axis=1)
         # A third of the taxa stay put, or two companions would swap guilds for ever.
         guild = np.where((place + number) % 3, best, guild).astype(np.int32)
-    return Guilds(guild, tally(index.storage.zeros((taxa, groups, 2, GUILDS), np.float32)))
+    return Guilds(guild, Column(store(Scratch(), {"company": tally(int(group_of.max()) + 1, np.float32)}).values()))
+
+
+def _company_in(index: TileIndex, guild: Integers, columns: int, dtype: type, part: int) -> tuple[Integers, Floats]:
+    """The taxa of a part and their company there: with one column, only that of their own group."""
+    table = index.table(part)
+    company = np.zeros((len(table.codes), columns, 2, GUILDS))
+    kind = (table.presences.taxon_group * GUILDS + guild[table.codes]).astype(np.uint16)
+    _add_company(table.presences, table.block_start, kind, columns == 1, company.reshape(-1))
+    return table.codes.copy(), company.astype(dtype, copy=False)
 
 
 @vector_kernel
-def _add_company(presences: Presences, first_tile: Integers, guild: Integers, company: Floats) -> None:
-    """Add the company in some blocks. If `company` has room for one group only, it is each taxon's own."""
-    start, taxa, group_of = presences.tile_start, presences.tile_taxa, presences.taxon_group
-    groups, own_only = presences.effort.shape[1], company.shape[1] == 1
-    share, count = np.zeros((groups, GUILDS), np.float32), np.zeros((groups, GUILDS), np.float32)
-    present = np.empty(groups, np.int64)
+def _add_company(presences: Presences, first_tile: Integers, kind: Integers, own_only: bool, company: Floats) -> None:
+    """A taxon's `kind` is its group and guild in one number. Flat arrays and unsigned positions are the fastest."""
+    start, taxa, effort = presences.tile_start, presences.tile_taxa, presences.effort
+    groups, guilds = np.uint64(effort.shape[1]), np.uint64(GUILDS)
+    width = np.uint64(2) * guilds
+    share, count = np.zeros(groups * guilds), np.zeros(groups * guilds)
+    present = np.empty(groups + np.uint64(1), np.uint64)
     for block in range(len(first_tile) - 1):
         share[:] = 0
-        for presence in range(start[first_tile[block]], start[first_tile[block + 1]]):
-            share[group_of[taxa[presence]], guild[taxa[presence]]] += 1
+        for presence in range(np.uint64(start[first_tile[block]]), np.uint64(start[first_tile[block + 1]])):
+            share[kind[np.uint32(taxa[presence])]] += 1
         for group in range(groups):
-            total = np.float32(1e-9)
-            for each in range(GUILDS):
-                total += share[group, each]
-            for each in range(GUILDS):
-                share[group, each] /= total
+            total = 1e-9
+            for each in range(guilds):
+                total += share[group * guilds + each]
+            for each in range(guilds):
+                share[group * guilds + each] /= total
         for tile in range(first_tile[block], first_tile[block + 1]):
-            if start[tile + 1] - start[tile] < 2:
+            first, last = np.uint64(start[tile]), np.uint64(start[tile + 1])
+            if last - first < 2:
                 continue
             found = 0
-            for group in range(0 if own_only else groups):
+            for group in range(0 if own_only else effort.shape[1]):
                 present[found] = group
-                found += presences.effort[tile, group] > 0
-            for presence in range(start[tile], start[tile + 1]):
-                count[group_of[taxa[presence]], guild[taxa[presence]]] += 1
-            for presence in range(start[tile], start[tile + 1]):
-                taxon = taxa[presence]
-                own = group_of[taxon]
-                for position in range(1 if own_only else found):
-                    group = own if own_only else present[position]
-                    column, others = (
-                        0 if own_only else group,
-                        np.float32(presences.effort[tile, group]) - (group == own),
-                    )
-                    for each in range(GUILDS):
-                        company[taxon, column, _OBSERVED, each] += count[group, each]
-                        company[taxon, column, _EXPECTED, each] += share[group, each] * others
-                company[taxon, 0 if own_only else own, _OBSERVED, guild[taxon]] -= 1
-            for presence in range(start[tile], start[tile + 1]):
-                count[group_of[taxa[presence]], guild[taxa[presence]]] = 0
+                found += effort[tile, group] > 0
+            for presence in range(first, last):
+                count[kind[np.uint32(taxa[presence])]] += 1
+            for presence in range(first, last):
+                taxon = np.uint64(np.uint32(taxa[presence]))
+                own = np.uint64(kind[taxon]) // guilds
+                row = taxon * width if own_only else (taxon * groups + own) * width
+                _add_group(company, row, count, share, own * guilds, effort[tile, own] - 1.0)
+                company[row + np.uint64(kind[taxon]) % guilds] -= 1
+                for position in range(found):
+                    other = present[position]
+                    if other != own:
+                        row = (taxon * groups + other) * width
+                        _add_group(company, row, count, share, other * guilds, effort[tile, other] + 0.0)
+            for presence in range(first, last):
+                count[kind[np.uint32(taxa[presence])]] = 0
+
+
+@vector_kernel
+def _add_group(company: Floats, row: np.uint64, count: Floats, share: Floats, first: np.uint64, others: float) -> None:
+    for each in range(np.uint64(GUILDS)):
+        company[row + each] += count[first + each]
+        company[row + np.uint64(GUILDS) + each] += share[first + each] * others

@@ -12,12 +12,12 @@ import numpy as np
 
 from sympatry.core.arrays import Floats, Integers
 from sympatry.core.compiled import kernel
-from sympatry.core.machine import map_threads
 from sympatry.occurrences.constants import DISTRICT_WEIGHT
+from sympatry.occurrences.parts.stored import Batch, read_only
 from sympatry.occurrences.screen.overlaps import effort_beside
 from sympatry.occurrences.screen.statistics import chance
-from sympatry.occurrences.tiles.index import Presences, Sightings, TileIndex, runs
-from sympatry.occurrences.tiles.sorting import BLOCKS_ACROSS_DISTRICT
+from sympatry.occurrences.tiles.areas import BLOCKS_ACROSS_DISTRICT
+from sympatry.occurrences.tiles.table import Presences, Sightings, TileTable
 
 _EFFORT_CLASSES = 32
 # Up to this many are faster to look up than to come across.
@@ -44,32 +44,38 @@ class Neighbourhoods(NamedTuple):
     label: Integers  # by taxon
     rank: Integers  # by label
 
+    def arrays(self) -> Batch:
+        """The arrays by name, for storing."""
+        levels = {"block": self.blocks, "district": self.districts}
+        named = {f"{level}_{name}": array for level, areas in levels.items() for name, array in areas._asdict().items()}
+        return named | {"label": self.label, "rank": self.rank}
 
-def tabulate_shares(index: TileIndex, rank: Integers) -> Neighbourhoods:
+    @classmethod
+    def of(cls, arrays: Batch) -> "Neighbourhoods":
+        """The reverse of `arrays`."""
+        levels = (Areas._make(arrays[f"{level}_{name}"] for name in Areas._fields) for level in ("block", "district"))
+        return cls(next(levels), next(levels), arrays["label"], arrays["rank"])
+
+
+def tabulate_shares(table: TileTable, rank: Integers) -> Neighbourhoods:
     """Tabulate the taxa that have a rank by block and by district."""
-    presences, by_label = index.presences, index.from_south_to_north()
+    presences, by_label = table.presences, np.argsort(table.middle_tiles(), kind="stable").astype(np.int32)
     label, group_of = np.argsort(by_label).astype(np.int32), presences.taxon_group[by_label]
     ranked = by_label[rank[by_label] >= 0]
     commonest_first = ranked[np.argsort(-rank[ranked])]
 
-    def reserve(tile_area: Integers) -> Areas:
+    def tabulate(tile_area: Integers) -> Areas:
         sizes = np.zeros(int(tile_area[-1]) + 1, np.int64)
         _list_taxa(presences, ranked, label, tile_area, sizes, np.empty(0, np.int32), np.empty(0, np.float32))
-        labels, weight = (index.storage.zeros(int(sizes.sum()), dtype) for dtype in (np.int32, np.float32))
+        labels, weight = np.zeros(sizes.sum(), np.int32), np.zeros(sizes.sum(), np.float32)
         effort = np.zeros((len(sizes), presences.effort.shape[1]), np.float32)
-        return Areas(np.append(0, np.cumsum(sizes)), labels, weight, effort)
-
-    def fill(level: tuple[Integers, Areas]) -> Areas:
-        tile_area, areas = level
+        areas = Areas(np.append(0, np.cumsum(sizes)), labels, weight, effort)
         _list_taxa(presences, commonest_first, label, tile_area, areas.start[:-1].copy(), areas.labels, areas.weight)
         first_tile = np.searchsorted(tile_area, np.arange(len(areas.start), dtype=tile_area.dtype))
-        steps = runs(presences.tile_start[first_tile], 200_000)
-        for _ in map_threads(lambda step: _calibrate(presences.effort, group_of, areas, first_tile, *step), steps):
-            index.storage.release()
+        _calibrate(presences.effort, group_of, areas, first_tile)
         return areas
 
-    levels = (presences.tile_block, presences.block_district[presences.tile_block])
-    blocks, districts = map_threads(fill, [(tile_area, reserve(tile_area)) for tile_area in levels])
+    blocks, districts = map(tabulate, (presences.tile_block, read_only(presences.block_district[presences.tile_block])))
     return Neighbourhoods(blocks, districts, label, rank[by_label])
 
 
@@ -96,15 +102,13 @@ def _list_taxa(
 
 
 @kernel
-def _calibrate(
-    tile_effort: Integers, group_of: Integers, areas: Areas, first_tile: Integers, first: int, last: int
-) -> None:
-    """Total the effort of some areas, and turn their tile counts into weights.
+def _calibrate(tile_effort: Integers, group_of: Integers, areas: Areas, first_tile: Integers) -> None:
+    """Total the effort of each area, and turn its tile counts into weights.
 
     A count understates a common taxon, which is counted once in a tile however often it was met there.
     """
     groups = tile_effort.shape[1]
-    for area in range(first, last):
+    for area in range(len(first_tile) - 1):
         tiles, efforts = np.zeros((groups, _EFFORT_CLASSES)), np.zeros((groups, _EFFORT_CLASSES))
         for tile in range(first_tile[area], first_tile[area + 1]):
             for group in range(groups):

@@ -11,11 +11,11 @@ import numpy as np
 
 from sympatry.core.arrays import Flags, Floats, Integers
 from sympatry.core.compiled import kernel
-from sympatry.occurrences.constants import HABITAT_SHAPE, PLACE_METRES
+from sympatry.occurrences.constants import PLACE_METRES
+from sympatry.occurrences.parts.stored import read_only
 from sympatry.occurrences.screen.neighbourhood import Neighbourhoods, expected_overlaps
-from sympatry.occurrences.screen.statistics import lift
 from sympatry.occurrences.tiles.grid import METRES_PER_DEGREE
-from sympatry.occurrences.tiles.index import Presences, Sightings
+from sympatry.occurrences.tiles.table import Presences, TileTable
 
 # In tile widths: between a diagonal neighbour and the next tile out.
 ADJACENT = 1.7
@@ -26,14 +26,15 @@ def reach_in_tiles(tile_size: float) -> float:
     return max(PLACE_METRES / tile_size, ADJACENT + 1)
 
 
-def next_door_lifts(
-    presences: Presences, sightings: Sightings, near: Neighbourhoods, tile_size: float, a: Integers, b: Integers
-) -> Floats:
-    """For each pair, how many times commoner than expected `b` is next door to the tiles of `a`."""
-    counts, tiles, observed = _around(presences, reach_in_tiles(tile_size), tile_size / METRES_PER_DEGREE, a, b)
+def next_door_overlaps(
+    table: TileTable, near: Neighbourhoods, tile_size: float, a: Integers, b: Integers
+) -> tuple[Integers, Floats]:
+    """For each pair, in how many tiles next door to those of `a` there is `b`, and in how many it is expected."""
+    counts, tiles, observed = _around(table.presences, reach_in_tiles(tile_size), tile_size / METRES_PER_DEGREE, a, b)
     # The same expectation, for taxa that are taken to live in the tiles around their own.
-    moved = presences._replace(taxon_start=np.cumsum(counts), taxon_tiles=tiles)
-    return lift(observed, expected_overlaps(moved, sightings._replace(window=-1), near, a, b), HABITAT_SHAPE)
+    start = read_only(np.cumsum(counts, dtype=np.int32))
+    moved = table.presences._replace(taxon_start=start, taxon_tiles=read_only(tiles))
+    return observed, expected_overlaps(moved, table.sightings._replace(window=-1), near, a, b)
 
 
 @kernel

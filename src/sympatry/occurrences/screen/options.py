@@ -61,6 +61,6 @@ class ScreenOptions(OverlapOptions, command="screen", tables=SCREEN_TABLES, figu
         None, "List only pairs across two groups or genera, such as Insecta and Plantae.", "A B", typed=tuple[str, str]
     )
     known: Any = option(None, "Known links, as two columns of names or a GloBI file.", "FILE", typed=Path)
-    workers: int | None = option(None, "Score on a local Dask cluster of this many processes.", "N")
-    scheduler: str | None = option(None, "Score on the Dask cluster at this address.", "ADDRESS")
-    client: Any = option(None, "Score on this Dask client's cluster.", where="python")
+    workers: int | None = option(None, "Work on a local Dask cluster of this many processes.", "N")
+    scheduler: str | None = option(None, "Work on the Dask cluster at this address.", "ADDRESS")
+    client: Any = option(None, "Work on this Dask client's cluster.", where="python")

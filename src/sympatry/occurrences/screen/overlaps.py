@@ -9,7 +9,10 @@ import numpy as np
 
 from sympatry.core.arrays import Flags, Floats, Integers
 from sympatry.core.compiled import kernel
-from sympatry.occurrences.tiles.index import Presences, Sightings
+from sympatry.occurrences.tiles.index import TileIndex
+from sympatry.occurrences.tiles.table import Presences, Sightings
+
+_FEWEST_SUMMED = 500_000
 
 
 class Roster(NamedTuple):
@@ -83,49 +86,138 @@ def meetings(presences: Presences, sightings: Sightings, taxon: int, other: int)
     return met
 
 
-@kernel
-def count_overlaps(
-    presences: Presences, sightings: Sightings, roster: Roster, rows: Integers
-) -> tuple[Integers, Integers, Integers, Floats]:
+class Met(NamedTuple):
+    """For some rows, in compressed rows: the codes of the taxa that share their tiles, and in how many."""
+
+    row: Integers
+    start: Integers
+    taxon: Integers
+    overlap: Integers
+
+
+class Overlaps(NamedTuple):
     """For each row's taxon: where its pairs start, their commoner partners and overlaps, and its mean overlap.
 
     The means, over rarer and commoner partners alike, are equation 4 in the first column and equation 7 in the second.
     """
+
+    start: Integers
+    partner: Integers
+    overlap: Integers
+    means: Floats
+
+
+def count_overlaps(index: TileIndex, roster: Roster, rows: Integers) -> Overlaps:
+    """Add up the overlaps of some taxa over the parts of the map."""
+    found: list[Met] = []
+    for _, table in index.tables_with(rows):
+        numbers = table.numbers[rows]
+        here = np.flatnonzero(numbers >= 0)
+        found.append(Met(here, *_meet(table.presences, table.sightings, table.codes, numbers[here])))
+        # Summing whenever the lists have doubled bounds both their memory and the work.
+        if sum(len(met.taxon) for met in found[1:]) > max(len(found[0].taxon), _FEWEST_SUMMED):
+            found = [_summed(found, len(roster.rank))]
+    met = found[0] if len(found) == 1 else _summed(found, len(roster.rank))
+    return Overlaps(*_as_pairs(met.start, met.taxon, met.overlap, roster, index.tile_counts, rows))
+
+
+def _summed(found: list[Met], taxa: int) -> Met:
+    row, taxon, count = (np.concatenate([getattr(met, name) for met in found]) for name in ("row", "taxon", "overlap"))
+    start = np.cumsum(np.concatenate([[0], *(np.diff(met.start) for met in found)]))
+    found.clear()
+    return Met(np.unique(row), *_add_rows(np.argsort(row, kind="stable"), row, start, taxon, count, taxa))
+
+
+@kernel
+def _meet(
+    presences: Presences, sightings: Sightings, codes: Integers, rows: Integers
+) -> tuple[Integers, Integers, Integers]:
     tile_start, tile_taxa = presences.tile_start, presences.tile_taxa
     taxon_start, taxon_tiles = presences.taxon_start, presences.taxon_tiles
     start, clock, window, period = sightings.start, sightings.clock, sightings.window, sightings.period
-    rank, genus = roster
-    capacity = 0
+    capacity = 1
     for taxon in rows:
         met = 0
         for tile in taxon_tiles[taxon_start[taxon] : taxon_start[taxon + 1]]:
             met += tile_start[tile + 1] - tile_start[tile]
-        capacity += min(met, len(rank))
+        capacity += min(met, len(codes))
     partners, overlaps = np.empty(capacity, np.int32), np.empty(capacity, np.int32)
-    row_start, means = np.zeros(len(rows) + 1, np.int64), np.zeros((len(rows), 2))
-    count, seen = np.zeros(len(rank), np.int32), np.empty(len(rank) + 1, np.int32)
-    pairs = 0
+    row_start, count = np.zeros(len(rows) + 1, np.int64), np.zeros(len(codes), np.int32)
+    found = np.uint64(0)  # Unsigned positions spare the check for negative ones.
     for row in range(len(rows)):
-        taxon, met = rows[row], 0
+        taxon, first = rows[row], found
         for tile in taxon_tiles[taxon_start[taxon] : taxon_start[taxon + 1]]:
             own = own_presence(tile_start, tile_taxa, tile, taxon) if window >= 0 else 0
-            # Unsigned positions spare the check for negative ones.
             for presence in range(np.uint64(tile_start[tile]), np.uint64(tile_start[tile + 1])):
                 if window < 0 or within_window(start, clock, own, int(presence), window, period):
                     other = np.uint32(tile_taxa[presence])
-                    seen[np.uint32(met)] = other
-                    met += count[other] == 0  # Branch-free: whether a taxon is new cannot be predicted.
+                    partners[found] = other
+                    found += np.uint64(count[other] == 0)  # Branch-free: whether a taxon is new cannot be predicted.
                     count[other] += 1
-        density, total, compared = 0.0, 0, 0
-        for other in seen[:met]:
-            if rank[other] >= 0 and other != taxon and genus[other] != taxon and genus[taxon] != other:
-                density += count[other] / (taxon_start[other + 1] - taxon_start[other])
-                total += count[other]
-                compared += 1
-                partners[pairs], overlaps[pairs] = other, count[other]
-                pairs += rank[other] > rank[taxon]
-            count[other] = 0
-        means[row, 0] = (taxon_start[taxon + 1] - taxon_start[taxon]) * density / max(compared, 1)
+        for entry in range(first, found):
+            other = np.uint32(partners[entry])
+            partners[entry], overlaps[entry], count[other] = codes[other], count[other], 0
+        row_start[row + 1] = found
+    return row_start, partners[:found], overlaps[:found]
+
+
+@kernel
+def _add_rows(
+    order: Integers, row: Integers, start: Integers, taxon: Integers, count: Integers, taxa: int
+) -> tuple[Integers, Integers, Integers]:
+    """Sum the lists that are of one row. Taxa stay in the order in which they were first met."""
+    partners, overlaps = np.empty(len(taxon) + 1, np.int32), np.empty(len(taxon), np.int32)
+    row_start, total = np.zeros(len(order) + 1, np.int64), np.zeros(taxa, np.int32)
+    rows, found = 0, np.uint64(0)
+    for place in range(len(order)):
+        for entry in range(np.uint64(start[order[place]]), np.uint64(start[order[place] + 1])):
+            other = np.uint32(taxon[entry])
+            partners[found] = other
+            found += np.uint64(total[other] == 0)
+            total[other] += count[entry]
+        if place + 1 == len(order) or row[order[place + 1]] != row[order[place]]:
+            for entry in range(np.uint64(row_start[rows]), found):
+                other = np.uint32(partners[entry])
+                overlaps[entry], total[other] = total[other], 0
+            rows += 1
+            row_start[rows] = found
+    return row_start[: rows + 1], partners[:found], overlaps[:found]
+
+
+@kernel
+def _as_pairs(
+    start: Integers, met: Integers, count: Integers, roster: Roster, tiles: Integers, rows: Integers
+) -> tuple[Integers, Integers, Integers, Floats]:
+    """Take each row's means, and keep its commoner partners, in place."""
+    rank, genus = roster
+    row_start, means, pairs = np.zeros(len(rows) + 1, np.int64), np.zeros((len(rows), 2)), np.uint64(0)
+    for row in range(len(rows)):
+        taxon, density, total, compared = rows[row], 0.0, 0, 0
+        own_rank, own_genus = rank[taxon], genus[taxon]
+        for entry in range(np.uint64(start[row]), np.uint64(start[row + 1])):
+            other, overlap = np.uint32(met[entry]), count[entry]
+            counted = (rank[other] >= 0) & (other != taxon) & (genus[other] != taxon) & (own_genus != other)
+            density += counted * overlap / tiles[other]
+            total += counted * overlap
+            compared += counted
+            met[pairs], count[pairs] = other, overlap
+            pairs += np.uint64(counted & (rank[other] > own_rank))
+        means[row, 0] = tiles[taxon] * density / max(compared, 1)
         means[row, 1] = total / max(compared, 1)
         row_start[row + 1] = pairs
-    return row_start, partners[:pairs], overlaps[:pairs], means
+    return row_start, met[:pairs], count[:pairs], means
+
+
+@kernel
+def pairs_here(numbers: Integers, start: Integers, a: Integers, b: Integers) -> tuple[Integers, Integers, Integers]:
+    """The pairs whose taxa are both in a part, by position, and those taxa's numbers there. Each `a` has a `start`."""
+    pairs, own, other = np.empty(len(a) + 1, np.int64), np.empty(len(a) + 1, np.int32), np.empty(len(a) + 1, np.int32)
+    found = np.uint64(0)
+    for row in range(len(start) - 1):
+        taxon = numbers[a[start[row]]]
+        if taxon >= 0:
+            for pair in range(np.uint64(start[row]), np.uint64(start[row + 1])):
+                partner = numbers[np.uint32(b[pair])]
+                pairs[found], own[found], other[found] = pair, taxon, partner
+                found += np.uint64(partner >= 0)
+    return pairs[:found], own[:found], other[:found]

@@ -5,20 +5,21 @@ class is how often it was recorded there, over how often its blocks' records of 
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from sympatry.core.arrays import Floats, Integers
 from sympatry.core.compiled import vector_kernel
-from sympatry.core.machine import map_threads
-from sympatry.occurrences.tiles.index import Presences, TileIndex, runs
+from sympatry.occurrences.parts.runner import Runner
+from sympatry.occurrences.tiles.index import TileIndex
+from sympatry.occurrences.tiles.table import Presences, TileTable
 from sympatry.occurrences.tiles.window import DAYS_IN_YEAR, day_of_year
 
 _SEASON_CLASSES = 24
 _YEAR_CLASSES = 32
 _ENVIRONMENT_CLASSES = 48
-_STEP = 2_000_000
 
 
 class Profile(NamedTuple):
@@ -28,61 +29,65 @@ class Profile(NamedTuple):
     expected: Floats
 
 
-def time_profiles(index: TileIndex) -> list[Profile]:
+def time_profiles(index: TileIndex, runner: Runner) -> list[Profile]:
     """The profiles that a time window calls for: the season, and the year too if the window is on the calendar."""
-    day = index.sightings.day
-    if index.sightings.window < 0:
+    if index.window is None:
         return []
-    profiles = [_profile(index, _SEASON_CLASSES, lambda part: day_of_year(day[part]) * _SEASON_CLASSES // DAYS_IN_YEAR)]
-    if index.sightings.period != DAYS_IN_YEAR:
-        profiles.append(_profile(index, _YEAR_CLASSES, lambda part: (day[part] // 365.2425) % _YEAR_CLASSES))
+    kinds = [(_SEASON_CLASSES, _season), *([] if index.window.seasonal else [(_YEAR_CLASSES, _year)])]
+    return [_profile(index, runner, *kind) for kind in kinds]
+
+
+def environment_profiles(index: TileIndex, runner: Runner) -> list[Profile]:
+    """A profile for each variable, in classes that hold equal numbers of records."""
+    environment, profiles = index.column("environment"), []
+    levels = np.arange(1, _ENVIRONMENT_CLASSES) / _ENVIRONMENT_CLASSES
+    for variable, sample in enumerate(environment.evenly(200_000).T if environment.pieces[0].row_bytes else ()):
+        known = sample[~np.isnan(sample)]
+        edges = np.quantile(known, levels) if len(known) else levels
+        profiles.append(_profile(index, runner, _ENVIRONMENT_CLASSES, partial(_level, variable, edges)))
     return profiles
 
 
-def environment_profiles(index: TileIndex) -> list[Profile]:
-    """A profile for each variable, in classes that hold equal numbers of records."""
-
-    def of_variable(values: Floats) -> Profile:
-        sample = values[:: len(values) // 200_000 + 1]
-        known = sample[~np.isnan(sample)]
-        levels = np.arange(1, _ENVIRONMENT_CLASSES) / _ENVIRONMENT_CLASSES
-        edges = np.quantile(known, levels) if len(known) else levels
-        return _profile(
-            index,
-            _ENVIRONMENT_CLASSES,
-            lambda part: np.where(np.isnan(values[part]), -1, np.searchsorted(edges, values[part])),
-        )
-
-    return [of_variable(values) for values in index.environment.T]
+def _season(table: TileTable) -> Integers:
+    return day_of_year(table.sightings.day) * _SEASON_CLASSES // DAYS_IN_YEAR
 
 
-def _profile(index: TileIndex, count: int, classify: Callable[[slice], Integers | Floats]) -> Profile:
-    presences, start = index.presences, index.sightings.start
-    profile = Profile(*np.zeros((2, len(presences.taxon_group), count), np.float32))
-    first_tile = np.searchsorted(presences.tile_block, np.arange(len(presences.block_district) + 1, dtype=np.int32))
-    first_presence = presences.tile_start[first_tile]
+def _year(table: TileTable) -> Integers:
+    return ((table.sightings.day // 365.2425) % _YEAR_CLASSES).astype(np.int8)
 
-    def classified(step: tuple[int, int]) -> tuple[Integers, Integers]:
-        blocks = first_presence[step[0] : step[1] + 1]
-        return blocks, classify(slice(start[blocks[0]], start[blocks[-1]])).astype(np.int8)
 
-    for blocks, classes in map_threads(classified, runs(first_presence, _STEP)):
-        _accumulate(presences, start, blocks, classes, profile)
-        index.storage.release()
-    return profile
+def _level(variable: int, edges: Floats, table: TileTable) -> Integers:
+    values = table.environment[:, variable]
+    return np.where(np.isnan(values), -1, np.searchsorted(edges, values))
+
+
+def _profile(index: TileIndex, runner: Runner, count: int, classify: Callable[[TileTable], Integers]) -> Profile:
+    total = np.zeros((2, len(index.taxon_group), count), np.float32)
+    for codes, found in runner.map(partial(_profile_in, index, count, classify), range(len(index.parts))):
+        total[:, codes] += found
+    return Profile(*total)
+
+
+def _profile_in(
+    index: TileIndex, count: int, classify: Callable[[TileTable], Integers], part: int
+) -> tuple[Integers, Floats]:
+    table = index.table(part)
+    found, blocks = np.zeros((2, len(table.codes), count), np.float32), table.presences.tile_start[table.block_start]
+    _accumulate(table.presences, table.sightings.start, blocks, classify(table).astype(np.int8), Profile(*found))
+    return table.codes.copy(), found
 
 
 @vector_kernel
 def _accumulate(presences: Presences, start: Integers, blocks: Integers, classes: Integers, profile: Profile) -> None:
     taxa, group_of, count = presences.tile_taxa, presences.taxon_group, profile.observed.shape[1]
-    offset, groups = start[blocks[0]], presences.effort.shape[1]
+    groups = presences.effort.shape[1]
     for block in range(len(blocks) - 1):
         recorded, total = np.zeros((groups, count), np.float32), np.zeros(groups)
         known = np.zeros(blocks[block + 1] - blocks[block])
         for presence in range(blocks[block], blocks[block + 1]):
             # A presence counts once, however many records make it up.
             part, taxon = 1 / (start[presence + 1] - start[presence]), taxa[presence]
-            for value in classes[start[presence] - offset : start[presence + 1] - offset]:
+            for value in classes[start[presence] : start[presence + 1]]:
                 if value >= 0:
                     profile.observed[taxon, value] += part
                     recorded[group_of[taxon], value] += part

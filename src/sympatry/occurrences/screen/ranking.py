@@ -1,17 +1,17 @@
 """Running all tasks of a screen, and putting what they found in order."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
 
 from sympatry.core import progress
 from sympatry.core.arrays import Floats, Integers
-from sympatry.core.machine import Scratch, map_threads, writing_scratch
-from sympatry.files.writing import write_table
+from sympatry.core.machine import Scratch
+from sympatry.occurrences.parts.runner import Runner, return_memory
+from sympatry.occurrences.parts.spool import Spool
+from sympatry.occurrences.parts.stored import Stored, concatenate, store
 from sympatry.occurrences.screen import statistics
 from sympatry.occurrences.screen.discoveries import DiscoveryRates, chance_scores
 from sympatry.occurrences.screen.model import Model
@@ -20,17 +20,14 @@ from sympatry.occurrences.screen.scoring import (
     PairQuery,
     ScoredRows,
     Task,
-    concatenate,
     score_rows,
     select,
     unlinked_expected,
 )
+from sympatry.occurrences.screen.sorting import read_sorted, sort_on_disk
 from sympatry.occurrences.screen.statistics import STRONG_SCORE, Percentiles
 from sympatry.occurrences.screen.ties import Ties
-from sympatry.occurrences.tiles.index import TileIndex, runs
-from sympatry.occurrences.tiles.sorting import sorting_connection
-
-Runner = Callable[[Model, PairQuery, Iterable[Task]], Iterator[ScoredRows]]
+from sympatry.occurrences.tiles.index import runs
 
 # A list that needs more pairs than this to choose from is ranked on disk.
 LARGEST_POOL = 1_000_000
@@ -38,14 +35,11 @@ LARGEST_POOL = 1_000_000
 MOST_EXPLAINED = 20_000
 # Where pairs abound, guessing that the list ends well above zero spares the first tasks most of their work.
 _HOPED_FLOOR, _TESTS_PER_HOPE = 1.0, 500
-_PRESENCES_PER_TASK = 20_000
-_ROWS_PER_TASK = 128
-_PAIRS_PER_PART = 250_000
-
-
-def run_on_threads(model: Model, query: PairQuery, tasks: Iterable[Task]) -> Iterator[ScoredRows]:
-    """Score tasks on this machine's cores."""
-    return map_threads(partial(score_rows, model, query), tasks)
+# What a task needs for each taxon that its rows may meet, if it keeps only the best pairs and if it keeps all.
+_BYTES_PER_PARTNER, _BYTES_PER_LISTED_PARTNER = 60, 400
+# Tasks should be many, so that all cores finish together and the floor rises early, but each has a fixed cost.
+_TASKS_PER_CORE, _FEWEST_PARTNERS = 16, 200_000
+_PAIRS_AT_ONCE = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,20 +79,19 @@ class Ranking:
 
     totals: Totals
     parts: Callable[[], Iterator[Columns]]
-    striking: Columns
+    striking: Spool
 
 
 @dataclass(frozen=True, eq=False)
 class Ranker:
     """Runs one query over every row of a model."""
 
-    index: TileIndex
     model: Model
     query: PairQuery
     tests: int
     runner: Runner
 
-    def rank(self, top: int, memory: int) -> Ranking:
+    def rank(self, top: int) -> Ranking:
         """The best `top` pairs, or all if it is 0."""
         # Scores are lowered after the pool is chosen, so it is larger than the list, and grows if that was not enough.
         size = 5 * top // 4 + 2000
@@ -107,7 +100,7 @@ class Ranker:
         while top and size <= LARGEST_POOL:
             pool = _Pool(size, "z" if self.query.rank_by == "z" else "strength", guess)
             tally = _Tally(len(self.model.roster.rank))
-            for scored in self._score(tally, pool.floor):
+            for scored in self._score(tally, pool.floor, _BYTES_PER_PARTNER):
                 pool.add(scored.pairs)
             totals = tally.totals(self.model, self.query)
             listed = best(totals.complete(pool.pairs()), self.query.rank_by, top)
@@ -115,48 +108,38 @@ class Ranker:
             if last >= pool.floor():  # Nothing left out could have ranked higher.
                 return Ranking(totals, partial(iter, [listed]), tally.striking())
             size, guess = size if pool.floor() == guess else 8 * size, -np.inf
-        return self._rank_on_disk(top, memory)
+        return self._rank_on_disk(top)
 
-    def _rank_on_disk(self, top: int, memory: int) -> Ranking:
-        from pyarrow import parquet
-
-        scratch = Scratch()
-        found, scored, ranked = (scratch.path / f"{name}.parquet" for name in ("found", "scored", "ranked"))
-        tally = _Tally(len(self.model.roster.rank))
-        with writing_scratch():
-            write_table((pd.DataFrame(rows.pairs) for rows in self._score(tally, lambda: -np.inf)), found)
+    def _rank_on_disk(self, top: int) -> Ranking:
+        scratch, tally = Scratch(), _Tally(len(self.model.roster.rank))
+        scored = self._score(tally, lambda: -np.inf, _BYTES_PER_LISTED_PARTNER)
+        found = Spool.of([store(scratch, rows.pairs) for rows in scored])
         totals = tally.totals(self.model, self.query)
+        with progress.stage("Sorting pairs"):
+            complete = map(totals.complete, in_parts(found))
+            ranked = sort_on_disk(complete, self.query.rank_by, top, self.runner.here())
+        return Ranking(totals, partial(read_sorted, ranked), tally.striking())
 
-        def read(name: str) -> Iterator[Columns]:
-            with parquet.ParquetFile(scratch.path / name, pre_buffer=False) as file:
-                empty = [] if file.metadata.num_rows else [file.read()]
-                yield from map(_columns, empty or file.iter_batches(_PAIRS_PER_PART))
-
-        with progress.stage("Sorting pairs"), sorting_connection(memory) as connection:
-            write_table(map(pd.DataFrame, map_threads(totals.complete, read(found.name))), scored)
-            found.unlink()
-            ordered = connection.read_parquet(str(scored)).order(f"{self.query.rank_by} DESC, a, b")
-            (ordered.limit(top) if top else ordered).write_parquet(str(ranked))
-            scored.unlink()
-        return Ranking(totals, partial(read, ranked.name), tally.striking())
-
-    def _score(self, tally: "_Tally", floor: Callable[[], float]) -> Iterator[ScoredRows]:
-        # Taxa of one region are scored together, so that its tiles stay in the cache or in memory.
-        tiles, rows = self.index.tile_counts, self.index.from_south_to_north()
+    def _score(self, tally: "_Tally", floor: Callable[[], float], bytes_each: int) -> Iterator[ScoredRows]:
+        # Taxa of one region are scored together, so that a task needs few parts of the map.
+        index, runner = self.model.index, self.runner
+        rows = np.argsort(index.middle, kind="stable").astype(np.int32)
         rows = rows[self.model.roster.rank[rows] >= 0]
-        size = _PRESENCES_PER_TASK * (1 + len(tiles) // 30_000)  # Each task sets up counters for all taxa.
-        steps = runs(np.append(0, np.cumsum(np.maximum(tiles[rows], size // _ROWS_PER_TASK))), size)
-        tasks = (Task(np.sort(rows[first:last]), floor()) for first, last in steps)
-        with progress.stage("Scoring pairs", int(tiles[rows].sum())) as advance:
-            for scored in self.runner(self.model, self.query, tasks):
+        partners = np.append(0, np.cumsum(np.minimum(index.partners[rows], len(index.partners))))
+        even = partners[-1] // (_TASKS_PER_CORE * runner.threads * runner.processes)
+        size = min(runner.task_bytes // bytes_each, max(even, _FEWEST_PARTNERS))
+        tasks = (Task(np.sort(rows[first:last]), floor()) for first, last in runs(partners, size))
+        with progress.stage("Scoring pairs", int(index.partners[rows].sum())) as advance:
+            for scored in runner.map(partial(score_rows, self.model, self.query), tasks):
                 tally.add(scored)
-                self.index.storage.release()
-                advance(int(tiles[scored.rows].sum()))
+                advance(int(index.partners[scored.rows].sum()))
                 yield scored
+        return_memory()
 
 
-def _columns(table: "pa.RecordBatch | pa.Table") -> Columns:
-    return {name: table[name].to_numpy(zero_copy_only=False) for name in table.schema.names}
+def in_parts(pairs: Spool) -> Iterator[Columns]:
+    """Stored pairs, in at least one part."""
+    return pairs.batches(list(pairs.columns), _PAIRS_AT_ONCE) if len(pairs) else iter([pairs.read()])
 
 
 def descending(pairs: Columns, key: str) -> Integers:
@@ -201,7 +184,7 @@ class _Tally:
 
     def __init__(self, taxa: int) -> None:
         self._expected, self._ties = np.full(taxa, np.nan), Ties.none(taxa)
-        self._strong: list[Columns] = []
+        self._scratch, self._strong = Scratch(), list[dict[str, Stored]]()
         self._explained = _Pool(MOST_EXPLAINED, "apparent", STRONG_SCORE)
         self._z: list[Floats] = []
         self._counts: list[Integers] = []
@@ -210,17 +193,20 @@ class _Tally:
         self._expected[scored.rows] = scored.expected
         self._ties.add(scored.ties)
         strong = scored.striking["strength"] >= STRONG_SCORE
-        self._strong.append(select(scored.striking, strong))
+        self._strong.append(store(self._scratch, select(scored.striking, strong)))
         self._explained.add(select(scored.striking, ~strong))
         self._z.append(scored.z_values)
         self._counts.append(scored.z_counts)
 
-    def striking(self) -> Columns:
-        return concatenate([*self._strong, best(self._explained.pairs(), "apparent", MOST_EXPLAINED)])
+    def striking(self) -> Spool:
+        return Spool.of(
+            [*self._strong, store(self._scratch, best(self._explained.pairs(), "apparent", MOST_EXPLAINED))]
+        )
 
     def totals(self, model: Model, query: PairQuery) -> Totals:
         counts = np.concatenate(self._counts)
-        scores = _allow_for_partners(concatenate(self._strong), self._ties)["score"]
+        strong = in_parts(Spool.of(self._strong))
+        scores = np.concatenate([_allow_for_partners(pairs, self._ties)["score"] for pairs in strong])
         rates = DiscoveryRates(scores, chance_scores(model, query.wanted))
         return Totals(
             self._expected, self._ties, rates, Percentiles(np.concatenate(self._z), counts), int(counts.sum())

@@ -100,7 +100,7 @@ class Screen(Result):
 
     def summary(self) -> str:
         text = (
-            f"{len(self._index.sightings.day):,} records of {len(self.taxa):,} taxa lie in "
+            f"{len(self._index.days):,} records of {len(self.taxa):,} taxa lie in "
             f"{counted(len(self._index.keys), 'tile')} of {self._index.grid.size:g} m. Among the "
             f"{self.taxa['expected'].count():,} taxa with at least {counted(self.settings['min_tiles'], 'tile')}, "
             f"{counted(self._ranking.totals.overlapping, 'pair', 'overlaps')}. Of {counted(self.tests, 'pair')} that "

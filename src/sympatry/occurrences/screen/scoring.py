@@ -58,14 +58,9 @@ def select(columns: Columns, which: Flags | Integers) -> Columns:
     return {name: column[positions] for name, column in columns.items()}
 
 
-def concatenate(parts: list[Columns]) -> Columns:
-    """Tables of arrays, one below the other."""
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-
-
 def score_rows(model: Model, query: PairQuery, task: Task) -> ScoredRows:
     """Score a task's pairs. Each step is dearer than the last, and sees only the pairs that can still matter."""
-    row_start, b, overlap, means = count_overlaps(model.presences, model.sightings, model.roster, task.rows)
+    row_start, b, overlap, means = count_overlaps(model.index, model.roster, task.rows)
     expected = means[:, 1 if query.mean == "plain" else 0]
     row = np.repeat(np.arange(len(task.rows), dtype=np.int32), np.diff(row_start))
 

@@ -1,4 +1,4 @@
 from .grid import Grid as Grid
 from .index import TileIndex as TileIndex
-from .index import index_tiles as index_tiles
+from .indexing import index_tiles as index_tiles
 from .window import TimeWindow as TimeWindow

@@ -41,3 +41,9 @@ def day_of_year(day: Integers) -> Integers:
     elapsed = day - first
     result: Integers = (elapsed - ((following - first > DAYS_IN_YEAR) & (elapsed >= 59))).astype(np.int32)
     return result
+
+
+def week_of(day: Integers) -> Integers:
+    """Weeks since 1970, each starting on a Monday."""
+    week: Integers = (day + 3) // 7
+    return week

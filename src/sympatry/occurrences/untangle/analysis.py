@@ -16,12 +16,13 @@ from sympatry.core.options import takes
 from sympatry.core.results import Result
 from sympatry.core.wording import counted
 from sympatry.files.graphml import write_graphml
+from sympatry.occurrences.parts.stored import concatenate
 from sympatry.occurrences.screen.analysis import screen
 from sympatry.occurrences.screen.fieldwork import Fieldwork, top_pairs
 from sympatry.occurrences.screen.options import ScreenOptions
-from sympatry.occurrences.screen.ranking import descending
+from sympatry.occurrences.screen.ranking import best, descending, in_parts
 from sympatry.occurrences.screen.result import DISCOVERY_Q, Screen, given_screen
-from sympatry.occurrences.screen.scoring import Columns, concatenate, select
+from sympatry.occurrences.screen.scoring import Columns, select
 from sympatry.occurrences.untangle.export import tile_table
 from sympatry.occurrences.untangle.likelihoods import EXPLANATIONS, explain
 from sympatry.occurrences.untangle.options import UntangleOptions
@@ -127,9 +128,12 @@ def _choose(screened: Screen, top: int) -> Columns:
     """
     ranking, key = screened._ranking, screened.settings["rank_by"]
     listed = {name: column[:top] for name, column in next(ranking.parts()).items()}
-    pool = concatenate([listed, ranking.totals.complete(ranking.striking)])
+    keys, parts = (key, "apparent" if key == "score" else key), [listed]
+    for pairs in map(ranking.totals.complete, in_parts(ranking.striking)):
+        parts += [select(pairs, pairs["q"] <= DISCOVERY_Q), *(best(pairs, name, top) for name in keys)]
+    pool = concatenate(parts)
     pool = select(pool, np.unique(pool["a"].astype(np.int64) << 32 | pool["b"], return_index=True)[1])
-    orders = [descending(pool, name) for name in (key, "apparent" if key == "score" else key)]
+    orders = [descending(pool, name) for name in keys]
     discoveries = np.flatnonzero(pool["q"] <= DISCOVERY_Q)
     taken = pd.unique(np.append(discoveries, np.column_stack(orders)))[: max(top, len(discoveries))]
     return select(pool, orders[0][np.isin(orders[0], taken)])

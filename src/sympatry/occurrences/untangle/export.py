@@ -30,7 +30,7 @@ def tile_table(screen: Screen, taxa: Sequence[str]) -> tuple[pd.DataFrame, pd.Da
         >>> bool(table.all(axis=1).sum() == screened.pairs["overlap"][0])
         True
     """
-    index, presences = screen._index, screen._index.presences
+    index = screen._index
     codes = list(dict.fromkeys(screen.records.code_of(name) for name in taxa))
     if len(codes) * len(index.keys) > MOST_CELLS:
         raise InputError(
@@ -40,15 +40,16 @@ def tile_table(screen: Screen, taxa: Sequence[str]) -> tuple[pd.DataFrame, pd.Da
     present = np.zeros((len(codes), len(index.keys)), np.int8)
     for row, code in zip(present, codes, strict=True):
         row[index.tiles_of(code)] = 1
-    latitude, longitude = index.grid.centres(index.keys)
+    latitude, longitude = index.grid.centres(index.keys.read())
     covariates = {
         "latitude": latitude.round(6),
         "longitude": longitude.round(6),
-        "effort": np.diff(presences.tile_start),
+        "effort": index.column("richness").read().astype(int),
     }
-    for group, name in screen.taxa["group"].groupby(presences.taxon_group).first().items():
+    effort = index.column("effort").read()
+    for group, name in screen.taxa["group"].groupby(index.taxon_group).first().items():
         if name:
-            covariates["effort_" + re.sub(r"\W", "_", name)] = index.effort(int(str(group)))
+            covariates["effort_" + re.sub(r"\W", "_", name)] = effort[:, int(str(group))].astype(np.int32)
     covariates |= dict(zip(screen.records.environment, index.tile_environment().T, strict=True))
     sites = pd.Index([f"tile{number}" for number in range(1, len(index.keys) + 1)], name="site_id")
     return pd.DataFrame(present.T, sites, screen.taxa["taxon"].array[codes]), pd.DataFrame(covariates, sites)

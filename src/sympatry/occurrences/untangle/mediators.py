@@ -31,7 +31,7 @@ def candidate_mediators(model: Model, a: Integers, b: Integers) -> pd.DataFrame:
 
 def _partners(model: Model, taxa: Integers) -> Columns:
     """The commoner taxa that these meet more often than expected, with the best score that each pair could have."""
-    row_start, b, overlap, _ = count_overlaps(model.presences, model.sightings, model.roster, taxa)
+    row_start, b, overlap, _ = count_overlaps(model.index, model.roster, taxa)
     pairs = select({"a": np.repeat(taxa, np.diff(row_start)), "b": b, "overlap": overlap}, overlap > 1)
     pairs |= {"tiles": model.tile_counts(pairs["a"]), "nearby": model.neighbourhood_expected(pairs["a"], pairs["b"])}
     pairs["score"] = statistics.score(pairs["overlap"], statistics.with_strays(pairs["nearby"], pairs["tiles"]))

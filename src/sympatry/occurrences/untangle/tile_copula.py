@@ -29,17 +29,20 @@ class Tie(NamedTuple):
 
 def fit_tie(model: Model, a: int, b: int) -> Tie:
     """The correlation of `a` with the commoner `b`."""
-    presences = model.presences
-    tiles = presences.taxon_tiles[presences.taxon_start[a] : presences.taxon_start[a + 1]]
-    effort, blocks = effort_beside(presences, model.sightings, a, tiles), presences.tile_block[tiles]
-    met, pair = meetings(presences, model.sightings, a, b), np.array([[a], [b]], np.int32)
+    pair, found = np.array([[a], [b]], np.int32), []
+    for table, near, _, own, other in model.by_part(*pair):
+        presences, taxa = table.presences, (int(own[0]), int(other[0]))
+        tiles = table.tiles_of(taxa[0])
+        effort = effort_beside(presences, table.sightings, taxa[0], tiles)[model.index.taxon_group[[a, b]]]
+        nearby_shares = [local_shares(presences, near, taxon, presences.tile_block[tiles]) for taxon in taxa]
+        found.append((meetings(presences, table.sightings, *taxa), effort, nearby_shares))
+    met, effort, shares = map(np.hstack, zip(*found, strict=True))
     overlap, nearby = met.sum(keepdims=True), model.neighbourhood_expected(*pair)
     lift = (
         model.time_lift(pair[0], pair[1], overlap, nearby)
         * model.habitat_lifts(pair[0], pair[1], overlap, nearby).max()
     )
-    chance_a = chance(local_shares(presences, model.near, a, blocks), effort[presences.taxon_group[a]] + 1.0)
-    chance_b = chance(local_shares(presences, model.near, b, blocks) * lift, effort[presences.taxon_group[b]])
+    chance_a, chance_b = chance(shares[0], effort[0] + 1.0), chance(shares[1] * lift, effort[1])
     thresholds = special.ndtri(np.clip([chance_a, chance_b], 1e-6, 0.999))
 
     # Tiles with nearly the same thresholds are one case, and those where `b` had no chance say nothing.

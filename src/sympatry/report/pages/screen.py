@@ -80,10 +80,10 @@ def pairs_page(screen: Screen, pairs: pd.DataFrame, fieldwork: Fieldwork, networ
         "wording": asdict(WORDING),
         "network": network,
     }
-    window = index.sightings.window if index.sightings.window >= 0 else None
+    window = index.window.days if index.window else None
     facts = {
         "screen": screen,
-        "tiling": Tiling(len(index.sightings.day), len(index.keys), index.grid.size, index.grid.crs, window),
+        "tiling": Tiling(len(index.days), len(index.keys), index.grid.size, index.grid.crs, window),
         "listed": len(listed),
         "detailed": len(details),
         "kinds": _KINDS if headings else {},
