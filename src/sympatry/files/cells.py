@@ -29,14 +29,10 @@ _LEADING_GROUP = r"^[-+−]?[1-9]\d{0,2}"
 _IN_DOUBT = {None: (",", "comma"), ";": (".", "point")}
 
 
+@functools.lru_cache(1 << 14, typed=True)
 def header_key(name: object) -> str:
     """A header without its case, accents, padding and punctuation, for matching."""
-    return _key_of_text(str(name))
-
-
-@functools.lru_cache(4096)
-def _key_of_text(name: str) -> str:
-    return _PUNCTUATION.sub("", unicodedata.normalize("NFKD", name).casefold())
+    return _PUNCTUATION.sub("", unicodedata.normalize("NFKD", str(name)).casefold())
 
 
 def distinct(column: pa.ChunkedArray | pa.Array) -> tuple[pa.Array, Integers]:

@@ -127,10 +127,10 @@ def _file(path: Path) -> list[Table]:
         return _workbook(path)
     if magic in (b"PK\x03\x04", b"PK\x05\x06"):
         return _zip(path)
-    opener = partial(gzip.open, path) if magic.startswith(b"\x1f\x8b") else partial(path.open, "rb")
-    with opener() as stream:
-        is_tar = stream.read(262)[257:] == b"ustar"
-    return _tar(path) if is_tar else [_text(cast(Opener, opener), path.name, path.stat().st_size)]
+    if tarfile.is_tarfile(path):
+        return _tar(path)
+    opener = partial(gzip.open if magic.startswith(b"\x1f\x8b") else open, path, "rb")
+    return [_text(cast(Opener, opener), path.name, path.stat().st_size)]
 
 
 def _check_expansion(size: int, packed: int, name: str) -> None:

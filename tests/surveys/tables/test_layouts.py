@@ -149,6 +149,8 @@ def test_a_doubt_is_refused_with_the_option_that_settles_it(read, table, flag, o
     ("table", "options", "message"),
     [
         (pd.concat([as_mothur(), as_mothur("0.05")]), {}, "a table for each label: '0.03', '0.05'"),
+        (TURNED.reset_index(drop=True), {"taxa_in": "rows"}, "which column names them"),
+        (COUNTS.assign(**{TAXA[0]: ELEVATION}).reset_index(drop=True), {}, "a taxon or the site ids"),
         (COUNTS, {"not_taxa": "Acer rubrun"}, "Did you mean 'Acer rubrum'"),
         (COUNTS, {"site_column": "sitte"}, "Did you mean 'site'"),
         (COUNTS, {"taxa_in": "columns", "value_column": "site"}, "has no meaning"),
@@ -260,6 +262,17 @@ def test_a_wide_frame_raises_no_warning_and_its_result_pickles(tmp_path):
         )
         sympatry.save(pickle.loads(pickle.dumps(ordination)), tmp_path, report=False)
         assert ordination.simulate(seed=1).reset_index().shape == (30, 151)
+
+
+def test_taxa_may_be_named_after_the_samples(read):
+    assert_holds(read(TURNED.assign(Art=TAXA).reset_index(drop=True), taxa_in="rows"))
+
+
+@pytest.mark.parametrize("typo", ["Clay", "clay."])
+def test_a_category_in_two_spellings_is_refused(typo):
+    covariates = pd.DataFrame({"soil": [typo, *["sand", "clay"] * 14, "sand"]}, COUNTS.index)
+    with pytest.raises(InputError, match="Spell them alike"):
+        sympatry.fit_marginals(COUNTS, covariates)
 
 
 def test_taxonomy_is_said_to_become_traits(read):

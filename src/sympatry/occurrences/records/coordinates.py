@@ -29,7 +29,7 @@ def read_coordinates(column: pa.ChunkedArray) -> tuple[Floats, str]:
     """Numbers with either decimal mark, or degrees, minutes and seconds, and one of the other cells, which are NaN."""
     plain = floats_if_plain(column)
     if plain is not None:
-        return plain, ""
+        return np.where(np.isinf(plain), np.nan, plain), ""
     cells, places = distinct(column)
     values = floats(plain_numbers(cells, ".", ""))
     # No degree has thousands, whatever the other cells suggest.

@@ -44,7 +44,7 @@ def classify(stated: str, kingdom: str, phylum: str, class_: str | None, *lower:
 
 
 def standard_name(name: str) -> str:
-    return _MEANING.get(name.lower(), name.capitalize())
+    return _MEANING.get(name.lower().rstrip("."), name.capitalize())
 
 
 def in_groups(lineages: pd.Series, names: Iterable[str], known: Sequence[str] = ()) -> Flags:

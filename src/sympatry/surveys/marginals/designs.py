@@ -217,7 +217,7 @@ def make_design(formula: Formula, covariates: pd.DataFrame, taxa: int = 1) -> De
 
 def _require_one_spelling(name: str, levels: Collection[str]) -> None:
     spellings = pd.Index(list(levels), dtype="str")
-    if (alike := spellings.str.casefold().duplicated(keep=False)).any():
+    if (alike := spellings.str.casefold().str.rstrip(".").duplicated(keep=False)).any():
         raise InputError(f"Covariate {name!r} has the categories {listed(spellings[alike])}. Spell them alike.")
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from sympatry.core.arrays import Floats
 from sympatry.core.errors import InputError, suggest
 from sympatry.surveys.tables import headers
-from sympatry.surveys.tables.codes import rough_values
+from sympatry.surveys.tables.codes import are_words, rough_values
 from sympatry.surveys.tables.layouts import Layout, Shape, known_layout
 from sympatry.surveys.tables.options import TableOptions, as_list
 from sympatry.surveys.tables.sheets import Sheet, read_sheet
@@ -48,7 +48,18 @@ def find_layout(sheet: Sheet, options: TableOptions) -> Layout:
     for name in (name for name in unfit if getattr(options, name)):
         raise InputError(f"{sheet.name} has its taxa in {shape}, where --{name.replace('_', '-')} has no meaning.")
     taxon = None if shape == "columns" else layout.taxon or _taxon_column(frame, layout)
-    return replace(layout, shape=shape, taxon=frame.columns[0] if shape == "rows" and not taxon else taxon)
+    return replace(layout, shape=shape, taxon=_row_names(sheet) if shape == "rows" and not taxon else taxon)
+
+
+def _row_names(sheet: Sheet) -> str:
+    """The first column names the rows, unless it holds numbers under a numbered header, as a sample does."""
+    frame, first = sheet.frame, sheet.frame.columns[0]
+    if row_label_column(frame) or not first[-1:].isdigit() or are_words(frame[first].to_numpy(object)).any():
+        return first
+    are_names = are_words(frame.head(_LABELS_LOOKED_AT).to_numpy(object)).all(axis=0)
+    if are_names.sum() != 1:
+        raise InputError(f"{sheet.name} has its taxa in rows, but which column names them? Say so with --taxon-column.")
+    return frame.columns[int(np.argmax(are_names))]
 
 
 def column_named(sheet: Sheet, name: str, option: str) -> str:

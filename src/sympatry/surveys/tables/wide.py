@@ -125,8 +125,9 @@ def _looks_like_ids(column: pd.Series, name: str) -> bool:
         return labels.nunique() > len(column) / 2
     if np.any(numbers % 1 > 0) or labels.nunique() < 0.9 * len(column):
         return False
-    # A file starts with its site ids. A data frame may as well start with an abundant taxon.
-    if pd.api.types.is_numeric_dtype(column) and not numbers.is_monotonic_increasing:
+    # A file usually starts with its site ids. A data frame may as well start with an abundant taxon.
+    may_be_taxon = pd.api.types.is_numeric_dtype(column) or headers.TAXON_LABEL.fullmatch(str(column.name))
+    if may_be_taxon and not numbers.is_monotonic_increasing:
         raise InputError(
             f"{name}: is the first column, {column.name!r}, a taxon or the site ids? "
             "Name it with --site-column, or put the ids in a column or an index named site."
