@@ -2,6 +2,8 @@
 
 import io
 import re
+import shutil
+import subprocess
 from dataclasses import replace
 from itertools import combinations
 
@@ -274,6 +276,16 @@ def test_a_printout_keeps_its_keys_and_the_shape_of_its_maps(chromium_only, visi
     assert shapes() == pytest.approx(on_screen, rel=0.01)
     assert page.evaluate("document.documentElement.scrollWidth") <= 700
     assert page.locator(".swatch").first.evaluate("key => getComputedStyle(key).printColorAdjust") == "exact"
+
+
+@pytest.mark.skipif(not shutil.which("pdftoppm"), reason="needs pdftoppm")
+def test_a_pdf_has_the_tiles_of_the_map(chromium_only, visit, wood, tmp_path):
+    page = visit(wood[1])
+    page.add_style_tag(content=".tiles { stroke: #f0f }")
+    page.pdf(path=tmp_path / "page.pdf", page_ranges="1-2")
+    subprocess.run(["pdftoppm", "-r", "100", "page.pdf", "page"], cwd=tmp_path, check=True)
+    pixels = np.concatenate([np.asarray(Image.open(path)) for path in tmp_path.glob("*.ppm")])
+    assert (pixels == (255, 0, 255)).all(axis=2).sum() > 50
 
 
 def test_a_place_leads_to_hosts_and_their_observations(visit, command, tmp_path):

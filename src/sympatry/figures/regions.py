@@ -61,6 +61,7 @@ def region_map(result: Regions) -> Figure:
     axis.set_aspect(stretch, adjustable="box" if np.ptp(longitude) > 60 else "datalim")
     axis.xaxis.set_major_formatter(partial(bearing, "EW"))
     axis.yaxis.set_major_formatter(partial(bearing, "NS"))
+    axis.locator_params(nbins=5)
     axis.grid(color="#EEEEEE")
     axis.set_axisbelow(True)
     axis.set(xlabel="Longitude", ylabel="Latitude")

@@ -2,7 +2,7 @@
 
 import base64
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,6 +19,7 @@ from sympatry.core.results import CAVEAT, Result
 from sympatry.core.version import __version__
 from sympatry.core.wording import counted, plural
 from sympatry.figures.export import saving_figures
+from sympatry.figures.labels import Slant
 from sympatry.figures.style import BLUE, BOTH, COMMONER, RARER, RED, SEARCHED
 from sympatry.occurrences.records.rules import WORDING, Rule
 
@@ -80,6 +81,12 @@ def table_data(table: pd.DataFrame) -> dict[str, Any]:
     """The rows that fit as a list for each column, without the columns that hold nothing."""
     shown = fitting(table)
     return columns_data(shown if shown.empty else shown.dropna(axis="columns", how="all")) | {"total": len(table)}
+
+
+def names_data(taxa: Sequence[str]) -> dict[str, Any]:
+    """The page's entry `taxa`, which says whose names are italic."""
+    slant, names = Slant(taxa), list(dict.fromkeys(taxa))
+    return columns_data(pd.DataFrame({"taxon": names, "scientific": [slant(name) == "italic" for name in names]}))
 
 
 def columns_data(table: pd.DataFrame) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Six analyses of simulated data, with their findings beside the truth that was planted."""
+"""Analyses of simulated data, with their findings beside the truth that was planted."""
 
 import textwrap
 from collections.abc import Callable, Iterator, Mapping
@@ -29,7 +29,7 @@ _WORLD_RECORDS, _REGIONS = 200_000, 4
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Demo(Result):
-    """Six analyses of simulated data.
+    """Analyses of simulated data.
 
     Attributes:
         results: Each analysis, by the name of its command and of its subfolder.

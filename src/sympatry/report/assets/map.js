@@ -13,10 +13,10 @@ class PairMap extends Viewport {
     const [latitudes, longitudes] = [details.latitude, details.longitude].map((steps) => accumulated(steps).map((value) => value / details.stepsPerDegree));
     Object.assign(this, { details, tiles: latitudes.map((latitude, tile) => L.latLng(latitude, longitudes[tile])) });
     this.graticule = L.polyline([], { color: "var(--rule)", weight: 1, interactive: false }).addTo(this.map);
-    // A tile is a line of no length with square ends, so that each layer of tens of thousands is one shape.
-    const squares = { lineCap: "square", smoothFactor: 0, className: "tiles", interactive: false };
-    this.kinds = Object.entries({ searched: 2, commoner: 5, rarer: 5, both: 7 }).map(([role, dot]) => L.polyline([], { ...squares, color: `var(--${role})`, dot }).addTo(this.map));
-    this.kinds[0].setLatLngs(this.tiles.map((tile) => [tile, tile]));
+    // A tile is a line as wide as it is long, so that each layer of tens of thousands is one shape.
+    const squares = { lineCap: "butt", smoothFactor: 0, className: "tiles", interactive: false };
+    const layer = ([role, dot]) => ({ dot, tiles: [], shape: L.polyline([], { ...squares, color: `var(--${role})` }).addTo(this.map) });
+    this.kinds = Object.entries({ searched: 2, commoner: 5, rarer: 5, both: 7 }).map(layer);
     this.map.on("moveend", () => this.rescale()).addControl(L.control.scale({ imperial: false }));
 
     const base = L.tileLayer(BASE_MAP, { maxNativeZoom: 17, maxZoom: 20 }), credit = root.nextElementSibling;
@@ -31,9 +31,12 @@ class PairMap extends Viewport {
   rescale() {
     const bounds = this.map.getBounds(), [west, south, east, north] = bounds.toBBoxString().split(",").map(Number), width = this.map.getSize().x;
     if (!width) return;
-    const side = (this.details.tile * width) / ((east - west) * METRES_PER_DEGREE * Math.cos((bounds.getCenter().lat * Math.PI) / 180));
-    for (const kind of this.kinds) kind.setStyle({ weight: Math.ceil(side >= 4 ? side : Math.max(side, Math.min(kind.options.dot, kind.getLatLngs().length > 400 ? 3 : 7))) });
-    const wanted = ((east - west) * 120) / width, power = 10 ** Math.floor(Math.log10(wanted)), step = power * [1, 2, 5, 10].find((factor) => factor * power >= 0.7 * wanted);
+    const pixel = (east - west) / width, side = this.details.tile / (pixel * METRES_PER_DEGREE * Math.cos((bounds.getCenter().lat * Math.PI) / 180)), near = bounds.pad(0.1);
+    for (const { dot, tiles, shape } of this.kinds) {
+      const weight = Math.ceil(side >= 4 ? side : Math.max(side, tiles.length > 400 ? Math.min(dot, 3) : dot)), half = (weight * pixel) / 2;
+      shape.setStyle({ weight }).setLatLngs(tiles.filter((tile) => near.contains(tile)).map(({ lat, lng }) => [[lat, lng - half], [lat, lng + half]]));
+    }
+    const wanted = 120 * pixel, power = 10 ** Math.floor(Math.log10(wanted)), step = power * [1, 2, 5, 10].find((factor) => factor * power >= 0.7 * wanted);
     const lines = (low, high) => Array.from({ length: Math.floor(high / step) - Math.floor(low / step) }, (_, count) => (Math.floor(low / step) + count + 1) * step);
     const bearing = (degrees, sides) => `${Number(Math.abs(degrees).toFixed(5))}°${sides[Number(degrees < 0)]}`;
     const meridians = lines(west, east).map((x) => [[south, x], [north, x], bearing(L.Util.wrapNum(x, [-180, 180], true), "EW")]);
@@ -45,7 +48,7 @@ class PairMap extends Viewport {
   // Open on the close-up of one of `details.pairs`, which always holds a shared tile if there is one.
   show({ view: centre, side, tiles }) {
     const [a, b, both] = tiles.map((steps) => accumulated(steps).map((tile) => this.tiles[tile]));
-    [b, a, both].forEach((own, kind) => this.kinds[kind + 1].setLatLngs(own.map((tile) => [tile, tile])));
+    [this.tiles, b, a, both].forEach((own, kind) => (this.kinds[kind].tiles = own));
     const closeUp = L.latLng(centre).toBounds(0.85 * side);
     this.onView("close", () => this.fit(closeUp));
     this.onView("all", () => this.fit(L.latLngBounds([...a, ...b, ...both]).extend(closeUp)));

@@ -13,15 +13,15 @@ const link = (href, ...children) => element("a", { href, target: "_blank", rel: 
 const counted = (count, noun) => `${format(count)} ${noun}${count === 1 ? "" : "s"}`;
 const rowsOf = ({ columns }) => (columns[0]?.[1] ?? []).map((_, row) => Object.fromEntries(columns.map(([name, values]) => [name, values[row]])));
 
-// Numbers reach the page unrounded, and are rounded only here.
-function format(value) {
+// Numbers reach the page unrounded, and are rounded only here. Among `fractions` a whole number has decimals too.
+function format(value, fractions = false) {
   if (value === null || value === undefined) return "";
   if (typeof value === "boolean") return value ? "yes" : "no";
   if (typeof value !== "number") return value;
   const size = Math.abs(value);
   if (size && size < 1e-12) return value > 0 ? "<1e−12" : "0";
   if (size && (size < 0.001 || size >= 1e12)) return value.toExponential(0).replaceAll("-", "−").replace("+", "");
-  const digits = Number.isInteger(value) || size >= 100 ? 0 : size >= 10 ? 1 : size >= 0.1 ? 2 : 3;
+  const digits = (Number.isInteger(value) && !fractions) || size >= 100 ? 0 : size >= 10 ? 1 : size >= 0.1 || !size ? 2 : 3;
   return value.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits }).replace("-", "−");
 }
 

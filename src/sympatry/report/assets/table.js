@@ -11,7 +11,8 @@ class Listing {
     this.pageSize = innerWidth > 900 ? 13 : 8;
     const names = table.columns.map(([name]) => name);
     this.shown = root.dataset.shown ? root.dataset.shown.split(" ").filter((name) => names.includes(name) || name in cells) : names;
-    this.numeric = new Set(table.columns.filter(([, values]) => values.some((value) => typeof value === "number")).map(([name]) => name));
+    const having = (test) => new Set(table.columns.filter(([, values]) => values.some((value) => typeof value === "number" && test(value))).map(([name]) => name));
+    [this.numeric, this.fractional] = [having(() => true), having((value) => value % 1)];
     this.headings = new Map((table.headings ?? []).flatMap(([first, end, title]) => this.rows.slice(first, end).map((row) => [row, title])));
     this.body = root.querySelector("tbody");
     root.querySelector("thead").append(element("tr", {}, ...this.shown.map((name) => this.header(name))));
@@ -110,7 +111,7 @@ class Listing {
   }
 
   line(row) {
-    const cell = (name) => element("td", this.attributes(name), ...(this.cells[name]?.(row) ?? [taxa.has(row[name]) ? taxonName(row[name]) : format(row[name])]));
+    const cell = (name) => element("td", this.attributes(name), ...(this.cells[name]?.(row) ?? [taxa.has(row[name]) ? taxonName(row[name]) : format(row[name], this.fractional.has(name))]));
     const line = element("tr", {}, ...this.shown.map(cell));
     if (!this.choose) return line;
     fill(line, { tabindex: 0, "aria-current": row === this.chosen }, []);

@@ -1,5 +1,6 @@
 // A Leaflet map, which draws, drags, pinches and prints. Colours are the style sheet's variables, so they follow the theme.
 const PAPER_PIXELS = 660;
+const SIDES = ["above", "below", "above right", "above left", "below right", "below left"];
 
 class Viewport {
   constructor(root, options) {
@@ -27,7 +28,7 @@ class Viewport {
 
   fit(bounds, maxZoom) {
     this.resize();
-    this.map.fitBounds(bounds, { maxZoom, padding: [28, 28], animate: false });
+    this.map.fitBounds(bounds, { maxZoom, paddingTopLeft: [56, 28], paddingBottomRight: [28, 28], animate: false });
   }
 
   // Replace what was drawn under this name.
@@ -44,7 +45,7 @@ class Viewport {
       const html = element("span", { class: "label" }, text);
       const marker = L.marker(place, { icon: L.divIcon({ html, className: "", iconSize: [0, 0] }), interactive: false, keyboard: false }).addTo(group);
       const free = (own) => frame.contains(own) && !taken.some((other) => other.overlaps(own));
-      if (["above", "below", "right", "left"].some((side) => free(box(fill(html, { "data-side": side }, []))))) taken.push(box(html));
+      if (SIDES.some((side) => free(box(fill(html, { "data-side": side }, []))))) taken.push(box(html));
       else group.removeLayer(marker);
     }
   }

@@ -2,7 +2,7 @@
 
 from sympatry.figures.comparison import MOST_PANELS, compared_networks, pair_differences
 from sympatry.figures.marginals import residual_checks
-from sympatry.report.page import Page, table_data
+from sympatry.report.page import Page, names_data, table_data
 from sympatry.report.pages.marginals import marginal_facts
 from sympatry.surveys.compare.result import LEVEL, Comparison
 
@@ -16,7 +16,9 @@ def page(comparison: Comparison) -> Page:
     tables = {
         "pairs": comparison.pairs.dropna(subset="q"),
         "edges": comparison.edges,
-        "fits": comparison.fits.drop(columns="log_likelihood"),
+        "fits": comparison.fits.drop(
+            columns=["log_likelihood", *["deviance_explained"] * (len(comparison._whole.terms) == 1)]
+        ),
     }
     facts = {
         **marginal_facts(comparison._whole),
@@ -28,4 +30,5 @@ def page(comparison: Comparison) -> Page:
         "differing": len(comparison.differing),
         "hidden": int(comparison.groups["hidden_factors"].max()),
     }
-    return Page(drawn, {"tables": {name: table_data(rows) for name, rows in tables.items()}}, facts)
+    listed = {name: table_data(rows) for name, rows in tables.items()}
+    return Page(drawn, {"tables": listed, "taxa": names_data(comparison.taxa)}, facts)

@@ -10,8 +10,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from sympatry import figures
-from sympatry.figures.labels import Slant
-from sympatry.report.page import Page, columns_data, table_data
+from sympatry.report.page import Page, names_data, table_data
 from sympatry.surveys.marginals.result import Marginals
 
 _FAMILIES = {"negbin": "negative binomial", "poisson": "Poisson", "tweedie": "Tweedie", "gaussian": "Gaussian"}
@@ -41,11 +40,9 @@ def survey_page(
     if has_covariates and explained:
         drawn["explained"] = figures.deviance_explained(marginals)
     tables["fits"] = fits if has_covariates else fits.drop(columns="deviance_explained")
-    slant = Slant(marginals.taxa)
-    names = pd.DataFrame({"taxon": marginals.taxa, "scientific": [slant(name) == "italic" for name in marginals.taxa]})
     own = extra.result()
     listed = own.get("tables", {}) | {name: table_data(rows) for name, rows in tables.items()}
-    return Page(drawn, own | {"tables": listed, "taxa": columns_data(names)}, marginal_facts(marginals))
+    return Page(drawn, own | {"tables": listed, "taxa": names_data(marginals.taxa)}, marginal_facts(marginals))
 
 
 def marginal_facts(marginals: Marginals) -> dict[str, Any]:

@@ -40,7 +40,7 @@ WORDING = Wording(
         ["Neighbourhood, search effort and any shared habitat would give ", ("local_expected",), "."],
         ["The shared tiles lie in ", ("places", "separate place"), "."],
         ["Their records come from ", ("observers", "observer"), "."],
-        ["They span ", ("weeks", "different week"), "."],
+        ["They fall in ", ("weeks", "week"), "."],
         ["In ", ("same_visit", "tile"), ", one person recorded both on one day."],
         ["That counts as ", ("independent", "independent meeting"), "."],
     ],
