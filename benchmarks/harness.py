@@ -1,5 +1,6 @@
 """What the benchmarks share: where the reference data lies, timing a whole process, and pass marks."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -8,15 +9,34 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import sympatry
+
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 SYMPATRY = [sys.executable, "-m", "sympatry"]
+BARE_OVERLAPS = """
+import sys, duckdb, numpy as np, scipy.sparse as sparse
+found = duckdb.execute('''
+    WITH present AS (
+        SELECT DISTINCT scientific_name AS name, floor(latitude * 3369.5) AS y, floor(longitude * 2691) AS x
+        FROM read_csv(?))
+    SELECT dense_rank() OVER (ORDER BY name) AS taxon, dense_rank() OVER (ORDER BY y, x) AS tile FROM present
+    QUALIFY count(*) OVER (PARTITION BY name) >= 6''', [sys.argv[1]]).fetchnumpy()
+table = sparse.csr_array((np.ones(len(found["tile"]), np.int32), (found["taxon"], found["tile"])))
+print((table @ table.T).nnz // 2)
+"""
+YARDSTICK = [sys.executable, "-c", BARE_OVERLAPS]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, order=True)
 class Cost:
     seconds: float
     cpu_seconds: float
     gigabytes: float
+
+
+def install_bytecode() -> None:
+    """Do as an installation does, so that no run compiles the source where Python may not keep bytecode."""
+    compileall.compile_dir(Path(sympatry.__file__).parent, quiet=1)
 
 
 def measure(command: list[object], environment: dict[str, str] | None = None) -> Cost:

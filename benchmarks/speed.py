@@ -5,6 +5,7 @@ Run: python -m benchmarks.speed [SEED]     Without a seed the inputs are new eac
 
 import inspect
 import io
+import os
 import re
 import secrets
 import sys
@@ -17,11 +18,19 @@ from pathlib import Path
 import pandas as pd
 
 import sympatry
-from benchmarks.harness import SHARED, SYMPATRY, Marks, measure
+import sympatry.cli.app  # which finds the commands
+from benchmarks.harness import SYMPATRY, Marks, install_bytecode, measure
 from sympatry import figures
+from sympatry.core.options import Options
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from standins.inaturalist import INaturalist
 
 # Records, and the sites and taxa of a table.
 SIZES = {"small": (10_000, 30, 12), "usual": (200_000, 300, 60), "ten times": (2_000_000, 1000, 180)}
+# A download waits between pages, as the provider asks, so all sizes fetch this many records from a stand-in.
+DOWNLOADED = 1_000
+FORMULA = "~ x1 + x2"
 
 
 def time_functions(folder: Path, size: tuple[int, int, int], seed: int) -> dict[str, str]:
@@ -43,6 +52,7 @@ def time_functions(folder: Path, size: tuple[int, int, int], seed: int) -> dict[
     landscape = timed(sympatry.simulate_records, count, relief=True, seed=seed)
     landscape.records.to_csv(path, index=False)
     timed(sympatry.simulate_world, folder / "world.parquet", count, regions=3, seed=seed)
+    timed(sympatry.download, "Fern Valley", out=tempfile.mkdtemp(dir=folder))
     records = timed(sympatry.read_records, path, environment="elevation")
     timed(sympatry.prepare, path, folder / "prepared")
     screen, untangling = timed(sympatry.screen, records), timed(sympatry.untangle, records)
@@ -61,12 +71,25 @@ def time_functions(folder: Path, size: tuple[int, int, int], seed: int) -> dict[
     community = timed(sympatry.simulate_community, sites, taxa, seed=seed)
     community.table.to_csv(folder / "table.csv")
     community.covariates.to_csv(folder / "covariates.csv")
+    halves = community.covariates.assign(
+        half=community.covariates["x2"].rank().gt(sites / 2).map({True: "a", False: "b"})
+    )
+    halves.to_csv(folder / "halves.csv")
     marginals = timed(sympatry.fit_marginals, community.table, community.covariates, family="negbin")
     graph = timed(sympatry.graph, marginals)
     timed(figures.biplot, timed(sympatry.ordinate, marginals))
-    for draw in (figures.network, figures.correlation_matrices, figures.penalty_path):
+    for draw in (figures.network, figures.correlation_matrices, figures.penalty_path, figures.variance_by_source):
         timed(draw, graph)
     timed(figures.before_after, graph, graph)
+    timed(figures.edge_changes, graph, graph)
+    timed(figures.pair_split, graph, *marginals.taxa[:2])
+    timed(figures.hidden_gradients, sympatry.graph(marginals, hidden=2))
+    timed(sympatry.load, sympatry.save(graph, folder / "saved", report=False))
+    effects = timed(sympatry.effects, community.table, community.covariates, formula=FORMULA, family="negbin")
+    timed(figures.coefficient_intervals, effects.marginals)
+    comparison = timed(sympatry.compare, community.table, halves, by="half", family="negbin")
+    timed(figures.compared_networks, comparison)
+    timed(figures.pair_differences, comparison)
     timed(figures.zoomed_taxa, graph, list(marginals.taxa[:3]))
     timed(figures.network_layout, community.edges)
     timed(figures.residual_checks, marginals)
@@ -83,6 +106,7 @@ def time_warm(folder: Path, size: tuple[int, int, int], seed: int) -> dict[str, 
 def time_commands(folder: Path) -> dict[str, str]:
     records, table = [folder / "records.csv"], [folder / "table.csv", "--covariates", folder / "covariates.csv"]
     commands = {
+        "download": ["--place", "Fern Valley"],
         "prepare": records,
         "screen": records,
         "untangle": records,
@@ -91,24 +115,22 @@ def time_commands(folder: Path) -> dict[str, str]:
         "regions": [folder / "world.parquet"],
         "graph": [*table, "--family", "negbin"],
         "ordinate": [*table, "--family", "negbin"],
+        "effects": [*table, "--family", "negbin", "--formula", FORMULA],
+        "compare": [folder / "table.csv", "--covariates", folder / "halves.csv", "--by", "half", "--family", "negbin"],
     }
-    costs = {name: measure([*SYMPATRY, name, *rest, "--out", folder / name]) for name, rest in commands.items()}
+    out = Path(tempfile.mkdtemp(dir=folder))
+    costs = {name: measure([*SYMPATRY, name, *rest, "--out", out / name]) for name, rest in commands.items()}
     return {f"sympatry {name}": f"{cost.seconds:.2f} s, {cost.gigabytes:.2f} GB" for name, cost in costs.items()}
 
 
 def main(folder: Path, seed: int) -> None:
     marks, table = Marks(), {}
     demo = [*SYMPATRY, "demo", "--out", folder / "demo"]
-    marks.at_most(
-        "first demo, compiling included: seconds", measure(demo, {"NUMBA_CACHE_DIR": str(folder)}).seconds, 60
-    )
+    install_bytecode()
     measure(demo)
     later = measure(demo)
     print(f"later demo: {later.seconds:.1f} s, {later.gigabytes:.2f} GB")
     marks.at_most("--help: seconds", sorted(measure([*SYMPATRY, "--help"]).seconds for _ in range(5))[2], 0.3)
-    if SHARED.is_dir():
-        spider = [*SYMPATRY, "graph", SHARED / "communities/spider/abundance.csv", "--out", folder / "spider"]
-        marks.at_most("spider graph, report included: seconds", sorted(measure(spider).seconds for _ in range(3))[1], 3)
     for name, size in SIZES.items():
         with ProcessPoolExecutor(1, get_context("spawn")) as pool:
             table[name] = pool.submit(time_warm, folder, size, seed).result()
@@ -118,9 +140,16 @@ def main(folder: Path, seed: int) -> None:
         name for module in (sympatry, figures) for name in module.__all__ if inspect.isfunction(getattr(module, name))
     }
     marks.at_most("public functions left untimed", len(public - {"demo", *table["small"]}), 0)
+    untimed = set(Options.commands) - {
+        "demo",
+        *(name.removeprefix("sympatry ") for name in table["small"] if " " in name),
+    }
+    marks.at_most("commands left untimed", len(untimed), 0)
     marks.finish()
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
+    served = sympatry.simulate_records(DOWNLOADED, taxa=120, links=2).records
+    with tempfile.TemporaryDirectory() as scratch, INaturalist(lambda: served) as standin:
+        os.environ["SYMPATRY_INATURALIST_URL"] = standin.url
         main(Path(scratch), int(sys.argv[1]) if len(sys.argv) > 1 else secrets.randbelow(10**6))

@@ -28,7 +28,7 @@ class Viewport {
 
   fit(bounds, maxZoom) {
     this.resize();
-    this.map.fitBounds(bounds, { maxZoom, paddingTopLeft: [56, 28], paddingBottomRight: [28, 28], animate: false });
+    this.map.fitBounds(bounds, { maxZoom, padding: [50, 28], animate: false });
   }
 
   // Replace what was drawn under this name.
