@@ -1,5 +1,7 @@
+import io
 import json
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -83,10 +85,20 @@ def test_damaged_models_name_the_cause_and_run_nothing(survey, tmp_path):
         (lambda: np.savez(path, about=np.array([Trap()])), "is damaged"),
         (lambda: rewritten(recipe=code), "is damaged"),
         (lambda: rewritten(taxa=["one"]), "is damaged"),
-        (lambda: rewritten(format_version=2), "format version 2.*Upgrade"),
+        (lambda: rewritten(format_version=3), "format version 3.*Upgrade"),
         (path.unlink, "There is no .*model.npz"),
     ]:
         damage()
         with pytest.raises(InputError, match=message):
             sympatry.load(tmp_path)
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_graph_of_format_1_opens_whole_and_saves_again(tmp_path):
+    stored = Path(__file__).with_name("format_1")
+    graph = sympatry.load(stored)
+    table = pd.DataFrame(graph.marginals.values, graph.marginals.sites, graph.marginals.taxa)
+    for own in (graph, sympatry.load(sympatry.save(graph, tmp_path))):
+        written = pd.read_csv(io.StringIO(own.pairs.to_csv(index=False)))
+        pd.testing.assert_frame_equal(written, pd.read_csv(stored / "pairs.csv"), check_dtype=False, atol=1e-6)
+        assert np.allclose(own.predict(given=table)[:5], pd.read_csv(stored / "predicted.csv", index_col=0), rtol=1e-4)

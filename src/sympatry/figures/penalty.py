@@ -11,7 +11,12 @@ from sympatry.figures.style import BLUE, GREEN, GREY, RED, canvas
 if TYPE_CHECKING:
     from sympatry import Graph
 
-_CRITERIA = {"ebic": ("Extended BIC", BLUE, "-"), "bic": ("BIC", GREEN, "--"), "aic": ("AIC", RED, ":")}
+_CRITERIA = {
+    "posterior": ("Posterior odds", GREY, "-."),
+    "ebic": ("Extended BIC", BLUE, "-"),
+    "bic": ("BIC", GREEN, "--"),
+    "aic": ("AIC", RED, ":"),
+}
 
 
 @suggests_options
@@ -31,7 +36,8 @@ def penalty_path(graph: "Graph") -> Figure:
     path = graph.path
     figure, (criteria, edges) = canvas(1, 2, size=(9, 3.6))
     for name, (label, colour, style) in _CRITERIA.items():
-        criteria.plot(path["penalty"], path[name], color=colour, linestyle=style, marker=".", label=label)
+        if name in path:
+            criteria.plot(path["penalty"], path[name], color=colour, linestyle=style, marker=".", label=label)
     edges.plot(path["penalty"], path["edges"], color=BLUE, marker=".")
     for axis, label in ((criteria, "Criterion (lower is better)"), (edges, "Edges")):
         axis.axvline(graph.penalty, color=GREY, linewidth=1, label=f"Chosen: {graph.penalty:.3g}")

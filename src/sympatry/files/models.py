@@ -14,7 +14,7 @@ from sympatry.core.results import Result
 from sympatry.core.version import __version__
 
 FILE_NAME = "model.npz"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # Version 1 has no prior odds of an edge.
 Stored = dict[str, Any]
 
 

@@ -150,7 +150,7 @@ def test_criteria_and_steps(graph):
     sizes = [len(sympatry.graph(graph.marginals, penalty=penalty).edges) for penalty in (0.4, "ebic", "aic", "0.01")]
     assert sizes == sorted(set(sizes))
     path = graph.path
-    assert path.loc[path["chosen"], "ebic"].item() == path["ebic"].min()
+    assert path.loc[path["chosen"], "posterior"].item() == path["posterior"].min()
     assert [len(graph.at_step(step).edges) for step in path["step"]] == path["edges"].tolist()
     with pytest.raises(InputError, match="steps 0 to"):
         graph.at_step(len(path))
@@ -162,7 +162,7 @@ def test_a_failure_to_converge_is_said_aloud(graph, monkeypatch):
     with pytest.warns(sympatry.ConvergenceWarning):
         stopped = sympatry.graph(graph.marginals, hidden=0)
     assert not stopped.converged
-    assert "did not converge" in stopped.notes[-1]
+    assert any("did not converge" in note for note in stopped.notes)
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from sympatry.surveys.compare.testing import Differences, find_differences, test
 from sympatry.surveys.copula.choices import checked_factors, checked_penalty
 from sympatry.surveys.copula.fitting import CopulaFit, fit_copula
 from sympatry.surveys.copula.hidden import most_factors
-from sympatry.surveys.copula.pairs import pair_numbers
+from sympatry.surveys.copula.numbering import pair_ends, pair_numbers
 from sympatry.surveys.copula.results import marginals_of, warned
 from sympatry.surveys.graph.shares import holds_shares
 from sympatry.surveys.marginals.result import Marginals
@@ -149,7 +149,7 @@ def _estimates(group: Group, fit: CopulaFit) -> Floats:
 
 def _edges(group: Group, fit: CopulaFit) -> pd.DataFrame:
     taxa, chosen = pd.Index(group.marginals.taxa), fit.step.pairs
-    first, second = (ends[chosen] for ends in np.triu_indices(len(taxa), 1))
+    first, second = pair_ends(chosen, len(taxa))
     edges = {
         "group": group.name,
         "taxon_a": taxa.take(first),

@@ -21,9 +21,9 @@ class CompareOptions(
         "How many hidden factors each group has, effort included. By default all sites together choose."
     )
     penalty: str | float = option(
-        "ebic",
+        "posterior",
         "Chooses the edges drawn for each group, as in graph. No test uses it.",
-        "ebic|bic|aic|NUMBER",
+        "posterior|ebic|bic|aic|NUMBER",
         typed=str,
     )
     resamples: int = option(999, "How many permutations. No p is below 1 / (N + 1).", "N", least=19, most=99_999)

@@ -12,7 +12,7 @@ from sympatry.surveys.compare.permutations import Permutations
 from sympatry.surveys.compare.residuals import Residuals
 from sympatry.surveys.compare.scores import Scorer
 from sympatry.surveys.copula.hidden import fit_latent
-from sympatry.surveys.copula.pairs import estimate_pairs
+from sympatry.surveys.copula.pairs import weigh_pairs
 
 # These say where differences are sought. They decide the power, and the permutations the error rates.
 _EDGE_DIFFERS = 0.25  # the chance that an edge of all sites together differs
@@ -68,7 +68,7 @@ def find_differences(
     tested, taxa = np.flatnonzero(testable_pairs(groups)), shared.model.taxa
     first, second = (ends[tested] for ends in np.triu_indices(taxa, 1))
     others = min(_OTHER_PARTNERS * taxa / 2 / len(tested), _EDGE_DIFFERS)
-    priors = np.where(estimate_pairs(shared).q[tested] <= _EDGE_Q, _EDGE_DIFFERS, others)
+    priors = np.where(weigh_pairs(shared)[0].q[tested] <= _EDGE_Q, _EDGE_DIFFERS, others)
     totals, counts = np.zeros(resamples + 1), np.zeros(2 * _FARTHEST * _STEPS + 1)
     p, steps = np.full(taxa * (taxa - 1) // 2, np.nan), np.empty(len(tested), int)
     scorer, width = Scorer(residuals, permutations), max(1, _CHUNK_CELLS // max(resamples, len(membership)))

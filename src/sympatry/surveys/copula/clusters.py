@@ -1,11 +1,13 @@
 """How many independent sites a pair's data are worth, where sites come in groups or neighbourhoods."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from sympatry.core.arrays import Floats, Integers
+from sympatry.surveys.copula.numbering import over_all_pairs
 
 
 class EffectiveSites(NamedTuple):
@@ -28,11 +30,16 @@ class EffectiveSites(NamedTuple):
         return cls(np.maximum(residuals.shape[1] - terms, 1), likeness)
 
     def of_pairs(self, first: Integers, second: Integers) -> Floats:
+        return self._combined(lambda combine, values: combine(values[first], values[second]))
+
+    def of_all_pairs(self) -> Floats:
+        return self._combined(over_all_pairs)
+
+    def _combined(self, pairwise: Callable[[np.ufunc, Floats], Floats]) -> Floats:
         effect: Floats = np.ones(1)
         for likeness in self.likeness:
-            effect = np.maximum(effect, 1 + likeness[first] * likeness[second])
-        sites: Floats = np.maximum(self.left[first], self.left[second]) / effect
-        return sites
+            effect = np.maximum(effect, 1 + pairwise(np.multiply, likeness))
+        return pairwise(np.maximum, self.left) / effect
 
 
 def excess_variance(residuals: Floats, groups: Integers) -> tuple[Floats, float]:

@@ -13,6 +13,10 @@ TELLING_SITES = 20.0
 LEAST_INCLUSION = 0.05
 # The prior expects at most this many partners for a taxon. A denser graph would pass for a hidden gradient too cheaply.
 MOST_PARTNERS = 3.0
+# And at least half an edge in all, so that one alone must stand out from twice the number of tests.
+FEWEST_EDGES = 0.5
+# Pairs with a common partner have their own share of edges. Its prior, at the overall share, is worth this many edges.
+CLOSURE_PRIOR = 2.0
 # With more factors, or fewer taxa or sites for each, loadings and edges could not be told apart.
 MOST_FACTORS, TAXA_PER_FACTOR, SITES_PER_FACTOR = 20, 5, 4
 # A factor is suspected of being an observed taxon if that taxon has this share of the edges that it replaces,

@@ -8,12 +8,11 @@ from scipy.linalg import lapack
 from sympatry.core import progress
 from sympatry.core.arrays import Floats
 from sympatry.surveys.copula.calibration import KNOTS, calibrate
-from sympatry.surveys.copula.constants import EDGE_PRIOR
 from sympatry.surveys.copula.estimator import LatentEstimator
 from sympatry.surveys.copula.hidden import fit_latent
 from sympatry.surveys.copula.intervals import Intervals
 from sympatry.surveys.copula.model import Copula
-from sympatry.surveys.copula.pairs import Estimates, estimate_pairs
+from sympatry.surveys.copula.pairs import Estimates, weigh_pairs
 from sympatry.surveys.copula.path import Prices, Step, cut_path, deviance_of
 from sympatry.surveys.copula.published import PublishedEstimator
 
@@ -48,15 +47,13 @@ class CopulaFit:
         return self.steps[self.chosen]
 
 
-def fit_copula(data: Intervals, *, penalty: str | float = "ebic", factors: int | None = None) -> CopulaFit:
+def fit_copula(data: Intervals, *, penalty: str | float = "posterior", factors: int | None = None) -> CopulaFit:
     """Fit the latent method to at least two taxa, by default with the best number of factors. Nothing is checked."""
     curves = calibrate(data.lower, data.upper)
     data = data.calibrated(curves)
     with progress.stage("Fitting edges and hidden gradients"):
         fit, converged = fit_latent(data, factors)
-    pairs = estimate_pairs(fit)
-    information = np.average(pairs.standard_error**-2, weights=data.pair_weights(*np.triu_indices(data.taxa, 1)))
-    prices = Prices(data.typical_sites, float(np.log1p(information / EDGE_PRIOR)), max(data.tests, 1))
+    pairs, prices = weigh_pairs(fit)
     steps = cut_path(pairs.evidence, pairs.estimate, prices, penalty, converged)
     scores = fit.posterior.cells.factors.T.astype(float)
     return CopulaFit(
@@ -79,7 +76,7 @@ def fit_published(data: Intervals, *, penalty: str | float = "bic", seed: int = 
     steps = estimator.follow_path(penalty)
     chosen = estimator.prices.choose(penalty, steps)
     precision, curves = estimator.precision_at(chosen), np.tile(KNOTS, (data.taxa, 1))
-    pairs = Estimates.of(*estimator.debiased(precision), data)
+    pairs = Estimates.of(*estimator.debiased(precision), data.pair_weights)
     model, scores = Copula.of_precision(precision), np.empty((data.sites, 0))
     return CopulaFit(
         model, curves, scores, estimator.sets.correlation, data.known, pairs, estimator.prices, steps, chosen
@@ -115,6 +112,6 @@ def stabilities(data: Intervals, fit: CopulaFit, method: str, resamples: int, se
             else:
                 refit = LatentEstimator(half, fit.model.loadings)
                 refit.settle(*_RESAMPLED)
-                counts += estimate_pairs(refit).evidence > deviance_of(fit.step.penalty, half.typical_sites)
+                counts += weigh_pairs(refit)[0].evidence > deviance_of(fit.step.penalty, half.typical_sites)
             advance(1)
     return counts / resamples

@@ -117,7 +117,7 @@ def _hub_discount(replaced: Floats, prices: Floats) -> float:
 def _with_unexplained(fit: LatentEstimator, most: int, margin: float) -> LatentEstimator | None:
     """A start with factors along what the model leaves unexplained, if that is `margin` times more than chance."""
     data = fit.data
-    weights = data.pair_weights(np.arange(data.taxa)[:, None], np.arange(data.taxa)).astype(np.float32)
+    weights = data.weights_of(np.outer(data.known, data.known)).astype(np.float32)
     scores = np.clip(_in_errors(fit.edges.absent.score, fit), -_LARGEST_Z, _LARGEST_Z) * np.sqrt(weights)
     sizes, axes = _leading(scores, most - fit.model.factors)
     # About the largest eigenvalue that so many independent taxa would give (Marchenko and Pastur 1967).

@@ -117,7 +117,8 @@ class EdgeStep:
         data = self._data
         pairs = data.taxa * (data.taxa - 1) / 2
         share = min(self._expected_edges / (pairs + 1), MOST_PARTNERS / data.taxa, 0.5)
-        odds: Floats = np.log(share / (1 - share) * pairs / data.tests * data.pair_weights(first, second))
+        weights = data.weights_of(data.known[first] * data.known[second])
+        odds: Floats = np.log(share / (1 - share) * pairs / data.tests * weights)
         return odds
 
     def _newcomers(self, model: Copula) -> tuple[Integers, Integers, Candidates]:

@@ -8,8 +8,9 @@ import numpy as np
 from sympatry.core.arrays import Flags, Floats, Integers
 from sympatry.surveys.copula.calibration import calibrated
 from sympatry.surveys.copula.clusters import EffectiveSites
-from sympatry.surveys.copula.constants import TELLING_SITES
+from sympatry.surveys.copula.constants import MOST_PARTNERS, TELLING_SITES
 from sympatry.surveys.copula.model import Copula
+from sympatry.surveys.copula.numbering import over_all_pairs
 from sympatry.surveys.copula.posterior import Posterior
 
 # A value farther out than this says that its marginal model is wrong, and must not decide a correlation alone.
@@ -71,23 +72,32 @@ class Intervals:
         known: Floats = np.maximum(self.alone[1].mean(axis=1, dtype=float), 1e-6)
         return known
 
-    def pair_weights(self, first: Integers, second: Integers) -> Floats:
-        """How far each pair counts as a test: 1 for the best observed, and near 0 if it could hardly show an edge."""
+    def weights_of(self, known_products: Floats) -> Floats:
+        """How far pairs count as tests: 1 for the best observed, and near 0 if they could hardly show an edge."""
         best = np.prod(np.sort(self.known)[-2:])
-        lacks = [(TELLING_SITES / self.sites / known) ** 4 for known in (best, self.known[first] * self.known[second])]
+        lacks = [np.square(np.square(TELLING_SITES / self.sites / own)) for own in (float(best), known_products)]
         weights: Floats = (1 + lacks[0]) / (1 + lacks[1])
         return weights
 
     @cached_property
+    def pair_weights(self) -> Floats:
+        """Of all pairs."""
+        return self.weights_of(over_all_pairs(np.multiply, self.known))
+
+    @cached_property
     def tests(self) -> float:
         """The sum of all pairs' weights."""
-        return float(self.pair_weights(*np.triu_indices(self.taxa, 1)).sum())
+        return float(self.pair_weights.sum())
+
+    @property
+    def largest_share(self) -> float:
+        """Of the tests that the prior may expect to be edges."""
+        return min(MOST_PARTNERS * self.taxa / 2 / self.tests, 0.5)
 
     @cached_property
     def typical_sites(self) -> float:
         """The mean effective number of sites, over the pairs that count."""
-        pairs = np.triu_indices(self.taxa, 1)
-        return float(np.average(self.effective_sites().of_pairs(*pairs), weights=self.pair_weights(*pairs)))
+        return float(self.effective_sites().of_all_pairs() @ self.pair_weights / self.tests)
 
     def effective_sites(self, residuals: Floats | None = None) -> EffectiveSites:
         """By the clustering of these residuals, or of the latent values themselves."""

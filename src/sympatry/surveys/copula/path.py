@@ -8,7 +8,7 @@ from scipy import special
 
 from sympatry.core.arrays import Floats, Integers
 
-CRITERIA = ("ebic", "bic", "aic")
+CRITERIA = ("posterior", "ebic", "bic", "aic")
 
 _FIRST_EDGE = 2 * math.log(2)  # The empty graph is twice as likely beforehand as any other number of edges.
 _STRIDE = 0.87
@@ -35,15 +35,32 @@ class Prices:
     """What the criteria charge for edges among so many sites and tested pairs.
 
     `occam` is the extended BIC's price of one edge, were there no others to choose from: the log of the variance of
-    its prior over that of its estimate.
+    its prior over that of its estimate. `log_odds` are those that a typical pair is an edge, before its own data are
+    seen. The published method has none.
     """
 
     sites: float
     occam: float
     tests: float
+    log_odds: float | None = None
+
+    @property
+    def criteria(self) -> tuple[str, ...]:
+        return CRITERIA[self.log_odds is None :]
+
+    def as_deviance(self, log_bayes_factors: Floats) -> Floats:
+        """The deviance at which a typical pair has this Bayes factor."""
+        return (2 * log_bayes_factors + self.occam) / -math.expm1(-self.occam)
+
+    def probabilities(self, evidence: Floats) -> Floats:
+        """That pairs are edges. The criterion `posterior` takes those above a half."""
+        chances: Floats = special.expit((evidence - self.of("posterior", 1)) * -math.expm1(-self.occam) / 2)
+        return chances
 
     def of(self, name: str, edges: Integers | int) -> Floats:
         count = np.asarray(edges, float)
+        if name == "posterior":
+            return count * self.as_deviance(-np.asarray(self.log_odds))
         if name != "ebic":
             return np.asarray(count * (2.0 if name == "aic" else math.log(self.sites)))
         # Chen and Chen's (2008) extension counts the graphs of this size. It must not fall past half of all pairs.
@@ -78,11 +95,16 @@ def penalty_of(deviance: float, sites: float) -> float:
 def cut_path(evidence: Floats, estimates: Floats, prices: Prices, penalty: str | float, converged: bool) -> list[Step]:
     """Steps that keep the pairs whose evidence, on the scale of a deviance, passes ever lower cuts.
 
-    The best cut of each criterion is among them, down to that of BIC or to the one asked for.
+    The best cut of each criterion is among them, but that of AIC only if it is asked for.
     """
-    names = CRITERIA if penalty == "aic" else CRITERIA[:2]
+    names = CRITERIA if penalty == "aic" else CRITERIA[:-1]
     asked = [] if isinstance(penalty, str) else [penalty]
-    lowest = min([*(prices.of_next(name, 1) for name in names[1:]), *(deviance_of(own, prices.sites) for own in asked)])
+    lowest = min(
+        [
+            *(prices.of_next(name, 1) for name in names if name != "ebic"),
+            *(deviance_of(own, prices.sites) for own in asked),
+        ]
+    )
     order = np.flatnonzero(evidence > lowest) if lowest > 0 else np.arange(len(evidence))
     order = order[np.argsort(-evidence[order], kind="stable")]
     ranked = np.maximum(evidence[order], 0)

@@ -13,7 +13,7 @@ from sympatry.core.arrays import Floats
 from sympatry.core.machine import map_threads
 from sympatry.surveys.copula.glasso import Solution, graphical_lasso
 from sympatry.surveys.copula.intervals import FARTHEST, Intervals
-from sympatry.surveys.copula.pairs import pair_numbers
+from sympatry.surveys.copula.numbering import pair_numbers
 from sympatry.surveys.copula.path import Prices, Step, deviance_of, penalty_of
 
 _SETS = 500

@@ -5,6 +5,7 @@ import numpy as np
 from sympatry.files.models import Stored
 from sympatry.surveys.copula.fitting import CopulaFit
 from sympatry.surveys.copula.model import Copula
+from sympatry.surveys.copula.numbering import of_all_pairs
 from sympatry.surveys.copula.pairs import Estimates
 from sympatry.surveys.copula.path import Prices, Step
 
@@ -15,7 +16,7 @@ def copula_to_store(fit: CopulaFit) -> Stored:
     return {
         **{name: getattr(fit.model, name) for name in ("first", "second", "weights", "diagonal", "loadings")},
         **{name: getattr(fit, name) for name in _ARRAYS},
-        "correlation": fit.correlation[np.triu_indices(fit.model.taxa, 1)],
+        "correlation": of_all_pairs(fit.correlation),
         "pairs": fit.pairs._asdict(),
         "prices": vars(fit.prices),
         "steps": [vars(step) for step in fit.steps],

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from sympatry.core.arrays import Floats
@@ -23,7 +24,7 @@ from sympatry.surveys.marginals.result import Marginals
 from sympatry.surveys.tables.covariates import covariate_named
 from sympatry.surveys.tables.traits import choose_taxa, read_trait
 
-_DEFAULT_PENALTY = {"latent": "ebic", "published": "bic"}
+_DEFAULT_PENALTY = {"latent": "posterior", "published": "bic"}
 
 
 @takes(GraphOptions)
@@ -45,6 +46,8 @@ def graph(options: GraphOptions) -> Graph:
     if factors and method == "published":
         raise InputError("The published method has no hidden factors. Leave out --hidden, or --method.")
     penalty = checked_penalty(_DEFAULT_PENALTY[method] if options.penalty is None else options.penalty)
+    if penalty == "posterior" and method == "published":
+        raise InputError("The published method gives no probabilities. Change --penalty, or leave out --method.")
     marginals = marginals_of(options)
     if options.zoom is not None:
         options = replace(options, zoom=[options.zoom] if isinstance(options.zoom, str) else list(options.zoom))
@@ -103,6 +106,11 @@ def _cautions(fit: CopulaFit, method: str, data: Intervals) -> list[str]:
     step, notes = fit.step, []
     if not step.converged:
         notes.append(warned("The graph did not converge, so its weaker edges are in doubt. Try a larger penalty."))
+    if method == "latent" and (false := round(np.sum(1 - fit.prices.probabilities(fit.pairs.evidence[step.pairs])))):
+        notes.append(
+            f"By their probabilities, about {false:,} of the {len(step.pairs):,} edges may be false. "
+            "For a surer list, keep those with q at most 0.05."
+        )
     if fit.dense:
         notes.append(
             "Many weak associations fit these data better than a few strong ones or hidden gradients. The edges are "

@@ -32,8 +32,8 @@ class GraphOptions(
     penalty: str | float | None = option(
         None,
         "The criterion that chooses the graph, or a number from 0 to 1; larger numbers give fewer edges. By default "
-        "ebic, and bic for the published method.",
-        "ebic|bic|aic|NUMBER",
+        "posterior, which takes the pairs that are more likely edges than not, and bic for the published method.",
+        "posterior|ebic|bic|aic|NUMBER",
         typed=str,
     )
     stability: int = option(

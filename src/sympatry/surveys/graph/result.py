@@ -16,8 +16,7 @@ from sympatry.files.graphml import write_graphml
 from sympatry.files.models import Stored, model_file, record_of
 from sympatry.files.reading import TableSource
 from sympatry.surveys.copula.fitting import CopulaFit
-from sympatry.surveys.copula.pairs import pair_numbers
-from sympatry.surveys.copula.path import CRITERIA
+from sympatry.surveys.copula.numbering import of_all_pairs, pair_ends, pair_numbers
 from sympatry.surveys.copula.results import CopulaResult
 from sympatry.surveys.copula.storing import copula_to_store, restored_copula
 from sympatry.surveys.graph.new_sites import read_sites
@@ -41,6 +40,8 @@ _EDGE_COLUMNS = [
     "lower",
     "upper",
     "raw_correlation",
+    "stability",
+    "probability",
 ]
 
 
@@ -94,8 +95,9 @@ class Graph(CopulaResult):
         `raw_correlation` allows for nothing, `correlation` for the covariates, and `partial_correlation` for hidden
         factors and all other taxa too. The last is 0 unless the pair is an edge. `estimate` is the same without that
         threshold; its `standard_error`, its 95% interval from `lower` to `upper`, and its false discovery rate `q` come
-        from one test. The `verdict` names what accounts for most of the raw correlation, with the main `mediator` or
-        `covariate` and a `reason`.
+        from one test, and so does the `probability` that it is an edge, which the published method lacks.
+        The `verdict` names what accounts for most of the raw correlation, with the main `mediator` or `covariate` and a
+        `reason`.
         """
         fit, names = self._fit, pd.Index(self.marginals.taxa)
         estimates, (first, second) = fit.pairs, np.triu_indices(len(names), 1)
@@ -104,7 +106,7 @@ class Graph(CopulaResult):
         columns = {
             "taxon_a": names.take(first),
             "taxon_b": names.take(second),
-            "correlation": fit.correlation[first, second],
+            "correlation": of_all_pairs(fit.correlation),
             "partial_correlation": selected,
             "estimate": estimates.estimate,
             "standard_error": estimates.standard_error,
@@ -113,14 +115,15 @@ class Graph(CopulaResult):
             "lower": np.maximum(estimates.estimate - _Z_95 * estimates.standard_error, -1),
             "upper": np.minimum(estimates.estimate + _Z_95 * estimates.standard_error, 1),
         }
-        return pd.DataFrame(columns | verdict_columns(self._split, fit, self.marginals.taxa), copy=False)
+        columns |= verdict_columns(self._split, fit, self.marginals.taxa)
+        if "posterior" in fit.prices.criteria:
+            columns["probability"] = fit.prices.probabilities(estimates.evidence)
+        return pd.DataFrame(columns, copy=False)
 
     @cached_property
     def edges(self) -> pd.DataFrame:
         """The selected rows of `pairs`, strongest first."""
-        edges = self.pairs.iloc[np.sort(self._fit.step.pairs)][
-            _EDGE_COLUMNS + ["stability"] * (self.stability is not None)
-        ]
+        edges = self.pairs.iloc[np.sort(self._fit.step.pairs)].filter(_EDGE_COLUMNS)
         return edges.sort_values("partial_correlation", key=abs, ascending=False, kind="stable", ignore_index=True)
 
     @property
@@ -132,7 +135,7 @@ class Graph(CopulaResult):
     def partial_correlation(self) -> pd.DataFrame:
         """Taxa by taxa, 0 where there is no edge."""
         step, matrix = self._fit.step, np.eye(len(self.marginals.taxa))
-        first, second = (ends[step.pairs] for ends in np.triu_indices(len(matrix), 1))
+        first, second = pair_ends(step.pairs, len(matrix))
         matrix[first, second] = matrix[second, first] = step.partial_correlations
         return self._square(matrix)
 
@@ -213,7 +216,7 @@ class Graph(CopulaResult):
         fit = self._fit
         return pd.DataFrame(
             {"step": number, "penalty": step.penalty, "edges": len(step.pairs), "log_likelihood": step.log_likelihood}
-            | {name: fit.prices.criterion(name, step) for name in CRITERIA}
+            | {name: fit.prices.criterion(name, step) for name in fit.prices.criteria}
             | {"converged": step.converged, "chosen": number == fit.chosen}
             for number, step in enumerate(fit.steps)
         )
@@ -264,7 +267,7 @@ class Graph(CopulaResult):
             nearest = np.argsort(-self._fit.pairs.evidence, kind="stable")[:5]
             return self.pairs.iloc[nearest][["taxon_a", "taxon_b", "estimate", "lower", "upper", "q"]].assign(edge="no")
         return self.edges.filter(
-            ["taxon_a", "taxon_b", "partial_correlation", "estimate", "lower", "upper", "q", "stability"]
+            ["taxon_a", "taxon_b", "partial_correlation", "estimate", "lower", "upper", "q", "probability", "stability"]
         ).head(12)
 
     def files(self) -> Mapping[str, pd.DataFrame | Callable[[Path], None]]:

@@ -16,6 +16,7 @@ from sympatry.surveys.marginals.fit import Fit
 from sympatry.surveys.marginals.fitting import fit_arrays
 
 _FIXED_TOTAL = 0.03  # the standard deviation of the log totals that rounding or a few lost taxa leave
+_OPPOSED = 0.25
 _ROUNDS, _STEPS = 2, 6
 _LARGEST_LOADING = 0.95
 
@@ -24,9 +25,11 @@ def holds_shares(fit: Fit) -> bool:
     totals = fit.values.sum(axis=1)
     if len(fit.families) < 3 or not all(block.family.amounts for block in fit.blocks) or np.mean(totals > 0) < 0.9:
         return False
-    return bool(
-        np.std((np.log(totals, where=totals > 0, out=totals.copy()) - fit.offset[:, 0])[totals > 0]) < _FIXED_TOTAL
-    )
+    depths = np.exp(fit.offset[totals > 0, :1])
+    scaled = fit.values[totals > 0] / depths
+    totals = scaled.sum(axis=1)
+    # The total of very many independent taxa is steady too, but its variance is the sum of theirs.
+    return bool(np.std(np.log(totals)) < _FIXED_TOTAL and totals.var() < _OPPOSED * scaled.var(axis=0).sum())
 
 
 def without_site_effects(fit: Fit, data: Intervals) -> tuple[Intervals, Floats]:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from sympatry.core.arrays import Integers
 from sympatry.core.options import suggests_options
-from sympatry.surveys.copula.pairs import pair_numbers
+from sympatry.surveys.copula.numbering import pair_numbers
 
 if TYPE_CHECKING:
     from sympatry.surveys.graph.result import Graph

@@ -10,7 +10,7 @@ from sympatry.core.arrays import Floats, Integers
 from sympatry.core.machine import map_threads
 from sympatry.surveys.copula.fitting import CopulaFit
 from sympatry.surveys.copula.model import Copula
-from sympatry.surveys.copula.pairs import pair_numbers
+from sympatry.surveys.copula.numbering import pair_numbers
 from sympatry.surveys.graph.sources import Sources
 
 VERDICTS = ("direct", "mediated", "environment", "effort", "hidden", "space", "uncertain", "none")

@@ -1,0 +1,26 @@
+"""Pairs of taxa are numbered in the order of `numpy.triu_indices(taxa, 1)`, the smaller taxon first."""
+
+import numpy as np
+
+from sympatry.core.arrays import Floats, Integers
+
+
+def pair_numbers(first: Integers, second: Integers, taxa: int) -> Integers:
+    return first * (2 * taxa - first - 3) // 2 + second - 1
+
+
+def pair_ends(numbers: Integers, taxa: int) -> tuple[Integers, Integers]:
+    """The two taxa of each of these pairs."""
+    starts = pair_numbers(np.arange(taxa), np.arange(taxa) + 1, taxa)
+    first = np.searchsorted(starts, numbers, side="right") - 1
+    return first, numbers - starts[first] + first + 1
+
+
+def of_all_pairs(matrix: Floats) -> Floats:
+    """A square matrix's value for each pair."""
+    return np.concatenate([row[number + 1 :] for number, row in enumerate(matrix)])
+
+
+def over_all_pairs(combine: np.ufunc, values: Floats) -> Floats:
+    """For each pair, the values of its two taxa combined."""
+    return np.concatenate([combine(own, values[number + 1 :]) for number, own in enumerate(values)])
