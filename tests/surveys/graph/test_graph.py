@@ -274,3 +274,10 @@ def test_real_tables_give_one_graph_in_any_order(shared, name):
     shuffled = table.iloc[random.permutation(len(table)), random.permutation(table.shape[1])]
     one, other = (set(map(frozenset, pairs_of(sympatry.graph(own, family=family).edges))) for own in (table, shuffled))
     assert one == other != set()
+
+
+def test_the_steady_total_of_many_independent_taxa_is_not_taken_for_shares():
+    counts = pd.DataFrame(np.random.default_rng(0).poisson(20, (30, 200))).add_prefix("taxon")
+    assert sympatry.graph(counts, family="poisson").findings == ("no hidden gradient",)
+    shares = sympatry.graph(counts.div(counts.sum(axis=1), axis=0), family="gamma")
+    assert shares.findings[0] == "shares of a fixed total"
