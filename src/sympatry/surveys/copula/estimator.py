@@ -54,6 +54,12 @@ class LatentEstimator:
         self._gains: Floats = np.ones((data.taxa, 1))
         self._last_step: Floats = np.zeros(loadings.shape)
 
+    def continued(self, data: Intervals, model: Copula) -> "LatentEstimator":
+        """A fit to other data that starts where this one stands. `model` is this one's, for the taxa of those data."""
+        fit = LatentEstimator(data, model.loadings, dense=self.dense)
+        fit.model, fit._candidates, fit._prior = model, self._candidates, self._prior
+        return fit
+
     @property
     def _has_edges(self) -> bool:
         return self._round > self._edges_after and not self._only_factors

@@ -41,6 +41,23 @@ def most_factors(data: Intervals) -> int:
 
 def fit_latent(data: Intervals, factors: int | None = None) -> tuple[LatentEstimator, bool]:
     """The fit with this many factors, or by default the best number, and whether it converged."""
+    common = data.common
+    if common.all() or common.sum() < TAXA_PER_FACTOR * (factors or 0):
+        best = _search(data, factors)
+    else:
+        best = _search(data.of_taxa(common), factors)
+        best.settle(_NEAR, _ROUNDS_TO_COMPARE)
+        best = best.continued(data, best.model.among(common))
+        best.settle(_NEAR, _FIRST_ROUNDS)
+    if not factors and data.taxa in _DENSE_TAXA and (best.model.factors or best.partners.any()):
+        dense = LatentEstimator(data, np.empty((data.taxa, 0)), dense=True)
+        for fit in (best, dense):
+            fit.settle(_SETTLED, _ROUNDS_TO_COMPARE)
+        best = dense if dense.deviance < best.deviance - _hub_discount(best.partners, best.edge_prices) else best
+    return best, best.settle(_SETTLED, _MOST_ROUNDS) or best.distance < _NEAR
+
+
+def _search(data: Intervals, factors: int | None) -> LatentEstimator:
     most = most_factors(data) if factors is None else factors
     # Each trial is a whole fit. A large table gets few, as one weak factor more or less changes little there.
     affordable = max(1, int(_WORK_FOR_TRIALS / (data.sites * data.taxa * (1 + data.taxa / 300))))
@@ -59,12 +76,7 @@ def fit_latent(data: Intervals, factors: int | None = None) -> tuple[LatentEstim
         if not (better := next((trial for trial in trials if _beats(trial, best, DEVIANCE_ERROR)), None)):
             break
         best = better
-    if not (forced and factors) and data.taxa in _DENSE_TAXA and (best.model.factors or best.partners.any()):
-        dense = LatentEstimator(data, np.empty((data.taxa, 0)), dense=True)
-        for fit in (best, dense):
-            fit.settle(_SETTLED, _ROUNDS_TO_COMPARE)
-        best = dense if dense.deviance < best.deviance - _hub_discount(best.partners, best.edge_prices) else best
-    return best, best.settle(_SETTLED, _MOST_ROUNDS) or best.distance < _NEAR
+    return best
 
 
 def _add_factors(best: LatentEstimator, most: int, allowed: Iterator[int], *, forced: bool) -> LatentEstimator:

@@ -4,11 +4,12 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
+from scipy import special
 
 from sympatry.core.arrays import Flags, Floats, Integers
 from sympatry.surveys.copula.calibration import calibrated
 from sympatry.surveys.copula.clusters import EffectiveSites
-from sympatry.surveys.copula.constants import MOST_PARTNERS, TELLING_SITES
+from sympatry.surveys.copula.constants import COMMON_SITES, TAXA_PER_FACTOR, TELLING_SITES
 from sympatry.surveys.copula.model import Copula
 from sympatry.surveys.copula.numbering import over_all_pairs
 from sympatry.surveys.copula.posterior import Posterior
@@ -72,6 +73,13 @@ class Intervals:
         known: Floats = np.maximum(self.alone[1].mean(axis=1, dtype=float), 1e-6)
         return known
 
+    @cached_property
+    def common(self) -> Flags:
+        """The taxa that are not rare, or all if those are too few to choose among factors."""
+        share = min(COMMON_SITES / self.sites, 0.5)
+        common: Flags = self.known > np.exp(-(special.ndtri(share) ** 2)) / (2 * np.pi * share * (1 - share))
+        return common | (common.sum() < 2 * TAXA_PER_FACTOR)
+
     def weights_of(self, known_products: Floats) -> Floats:
         """How far pairs count as tests: 1 for the best observed, and near 0 if they could hardly show an edge."""
         best = np.prod(np.sort(self.known)[-2:])
@@ -89,11 +97,6 @@ class Intervals:
         """The sum of all pairs' weights."""
         return float(self.pair_weights.sum())
 
-    @property
-    def largest_share(self) -> float:
-        """Of the tests that the prior may expect to be edges."""
-        return min(MOST_PARTNERS * self.taxa / 2 / self.tests, 0.5)
-
     @cached_property
     def typical_sites(self) -> float:
         """The mean effective number of sites, over the pairs that count."""
@@ -102,6 +105,10 @@ class Intervals:
     def effective_sites(self, residuals: Floats | None = None) -> EffectiveSites:
         """By the clustering of these residuals, or of the latent values themselves."""
         return EffectiveSites.of(self.alone[0] if residuals is None else residuals, self.terms, self.clusters)
+
+    def of_taxa(self, kept: Flags) -> "Intervals":
+        shares = None if self.site_shares is None else self.site_shares[kept]
+        return Intervals(self.lower[kept], self.upper[kept], self.terms[kept], self.clusters, shares)
 
     def only(self, kept: Flags) -> "Intervals":
         """Some of the sites."""

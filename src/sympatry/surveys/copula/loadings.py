@@ -14,14 +14,35 @@ _VARIANCE_RANGE = (1e-3, 4.0)
 
 
 class LoadingPrior(NamedTuple):
-    """For each factor. A mean away from zero is what effort looks like: all taxa rise together."""
+    """Of one taxon's loadings. A mean away from zero is what effort looks like: all taxa rise together.
+
+    A whole covariance matrix makes every rotation of the factors equally good, so that the fit need not seek the best.
+    """
 
     mean: Floats
-    variance: Floats
+    covariance: Floats
 
     @classmethod
     def around(cls, loadings: Floats) -> "LoadingPrior":
-        return cls(loadings.mean(axis=0), np.clip(2 * loadings.var(axis=0), 0.05, _VARIANCE_RANGE[1]))
+        apart = loadings - loadings.mean(axis=0)
+        return cls(loadings.mean(axis=0), _bounded(2 * apart.T @ apart / len(apart), 0.05, _VARIANCE_RANGE[1]))
+
+    def learnt(self, loadings: Floats, errors: Floats) -> "LoadingPrior":
+        """MacKay's update, from the posterior mean and covariance matrix of each taxon's loadings."""
+        root = np.linalg.cholesky(self.covariance)
+        whitening = np.linalg.inv(root)
+        apart = (loadings - self.mean) @ whitening.T
+        told, axes = np.linalg.eigh(len(apart) * np.eye(len(root)) - whitening @ errors.sum(axis=0) @ whitening.T)
+        shift = axes / np.maximum(told, 1) @ axes.T @ apart.sum(axis=0)
+        apart = apart @ (axes / np.sqrt(np.maximum(told, 1e-6)) @ axes.T)
+        covariance = root @ _bounded(apart.T @ apart, 0.5, 2) @ root.T
+        return LoadingPrior(self.mean + root @ shift / 2, _bounded(covariance, *_VARIANCE_RANGE))
+
+
+def _bounded(matrix: Floats, least: float, most: float) -> Floats:
+    sizes, axes = np.linalg.eigh(matrix)
+    bounded: Floats = axes * np.clip(sizes, least, most) @ axes.T
+    return bounded
 
 
 class LoadingStep(NamedTuple):
@@ -34,7 +55,7 @@ class LoadingStep(NamedTuple):
 def fit_loadings(
     model: Copula, posterior: Posterior, moments: Moments, prior: LoadingPrior, data: Intervals
 ) -> LoadingStep:
-    """A step of Fisher scoring for each taxon, and MacKay's update of the prior."""
+    """A step of Fisher scoring for each taxon, and the prior that the common taxa then ask for."""
     loadings, squares, cells = model.loadings, model.scales[:, None] ** 2, posterior.cells
     (taxa, count), sites = loadings.shape, data.freedom
     precision = (sparse.diags_array(model.diagonal) - model.sparse_weights).tocsr()
@@ -60,18 +81,14 @@ def fit_loadings(
     information += outward[:, None, None] * radial[:, :, None] * radial[:, None] - cross - cross.mT
     information *= sites / data.sites / squares[:, :, None]
 
-    covariance = np.linalg.inv(information + np.diag(1 / prior.variance))
-    apart = loadings - prior.mean
-    pushed = gradient - apart / prior.variance
+    prior_precision, apart = np.linalg.inv(prior.covariance), loadings - prior.mean
+    covariance = np.linalg.inv(information + prior_precision)
+    pushed = gradient - apart @ prior_precision
     step = np.einsum("tij,tj->ti", covariance, pushed)
-    told = np.maximum(1 - np.diagonal(covariance, axis1=1, axis2=2) / prior.variance, 1e-6).sum(axis=0)
-    price = np.sum(apart**2 / prior.variance) - np.linalg.slogdet(covariance / prior.variance)[1].sum()
-    mean = prior.mean + np.sum(apart + step, axis=0) / np.maximum(told, 1) / 2
-    variance = np.clip(np.sum((apart + step) ** 2, axis=0) / told, prior.variance / 2, prior.variance * 2)
-    new = LoadingPrior(mean, np.clip(variance, *_VARIANCE_RANGE))
+    price = np.sum(apart @ prior_precision * apart) - np.linalg.slogdet(covariance @ prior_precision)[1].sum()
     return LoadingStep(
         step,
         float(np.quantile(np.sum(step * pushed, axis=1), 0.95)) / count,
-        new,
+        prior.learnt((loadings + step)[data.common], covariance[data.common]),
         float(price + count * np.log(taxa * sites)),
     )

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack
 
-from sympatry.core.arrays import Floats, Integers
+from sympatry.core.arrays import Flags, Floats, Integers
 from sympatry.core.matrices import inverse_from, solve
 
 _CLOSE = 0.01  # A variance this near 1 is made exact by scaling.
@@ -76,6 +76,24 @@ class Copula:
             correlation=covariance / scales,
             log_determinant=float(np.sum(np.log(np.diag(root) ** 2 * variances))),
             loadings=np.empty((len(precision), 0)) if loadings is None else loadings,
+        )
+
+    def among(self, kept: Flags) -> "Copula":
+        """As a copula of more taxa, of which its own are these. The others are independent."""
+        own, whole = np.flatnonzero(kept), Copula.independent(len(kept))
+        loadings = np.zeros((len(kept), self.factors))
+        whole.diagonal[own], whole.correlation[np.ix_(own, own)], loadings[own] = (
+            self.diagonal,
+            self.correlation,
+            self.loadings,
+        )
+        return replace(
+            self,
+            first=own[self.first],
+            second=own[self.second],
+            diagonal=whole.diagonal,
+            correlation=whole.correlation,
+            loadings=loadings,
         )
 
     def draw(self, sites: int, random: np.random.Generator) -> Floats:

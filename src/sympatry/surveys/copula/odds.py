@@ -6,9 +6,9 @@ import numpy as np
 from scipy import sparse, special
 
 from sympatry.core.arrays import Flags, Floats
-from sympatry.surveys.copula.constants import CLOSURE_PRIOR, FEWEST_EDGES
+from sympatry.surveys.copula.constants import CLOSURE_PRIOR, FEWEST_EDGES, MOST_PARTNERS
 from sympatry.surveys.copula.intervals import Intervals
-from sympatry.surveys.copula.numbering import pair_ends, pair_numbers
+from sympatry.surveys.copula.numbering import over_all_pairs, pair_ends, pair_numbers
 
 _COUNTS_TRIED = 32
 _CLOSURE_ROUNDS = 3
@@ -37,10 +37,12 @@ def learn_prior_odds(log_bayes_factors: Floats, data: Intervals) -> PriorOdds:
 
 
 def _share_of_edges(log_bayes_factors: Floats, data: Intervals) -> float:
-    """The posterior's geometric mean. Beforehand, twice as many edges are half as likely."""
-    shares = np.geomspace(min(FEWEST_EDGES / data.tests, data.largest_share), data.largest_share, _COUNTS_TRIED)
-    gains = data.pair_weights * np.expm1(np.minimum(log_bayes_factors, 100))
-    faint = np.abs(gains) * data.largest_share < _LINEAR
+    """The posterior's geometric mean, among the common taxa. Beforehand, twice as many edges are half as likely."""
+    weights = data.pair_weights * over_all_pairs(np.multiply, 1.0 * data.common)
+    largest = min(MOST_PARTNERS * data.common.sum() / 2 / weights.sum(), 0.5)
+    shares = np.geomspace(min(FEWEST_EDGES / weights.sum(), largest), largest, _COUNTS_TRIED)
+    gains = weights * np.expm1(np.minimum(log_bayes_factors, 100))
+    faint = np.abs(gains) * largest < _LINEAR
     telling = gains[~faint]
     likelihoods = shares * gains.sum(where=faint) + [np.log1p(share * telling).sum() for share in shares]
     return float(np.exp(special.softmax(likelihoods - np.log(shares)) @ np.log(shares)))

@@ -38,7 +38,7 @@ def fit_factors(data: Intervals, count: int, method: str, seed: int) -> Factors:
 def _latent(data: Intervals, count: int) -> Factors:
     """The copula of `graph`, without edges."""
     data = data.calibrated(calibrate(data.lower, data.upper))
-    prior = LoadingPrior(np.zeros(count), np.full(count, _PRIOR_VARIANCE))
+    prior = LoadingPrior(np.zeros(count), _PRIOR_VARIANCE * np.eye(count))
     fit = LatentEstimator(data, _principal(data.alone[0].astype(float), count), prior=prior)
     converged = fit.settle(_SETTLED, _MOST_ROUNDS)
     return Factors(fit.model.loadings / fit.model.scales[:, None], fit.posterior.cells.factors.T, converged)
