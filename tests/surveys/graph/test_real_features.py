@@ -130,3 +130,23 @@ def test_more_smooth_terms_than_sites_do_not_fit_exactly(family):
 def test_a_measurement_may_equal_its_mean():
     table = pd.DataFrame({"a": [-2, -1, 0, 1, 2] * 8, "b": [-2, -1, 0, 2, 1] * 8, "c": np.repeat([1, -1] * 4, 5)})
     assert pairs_of(sympatry.graph(table, family="gaussian").edges) == {("a", "b")}
+
+
+def test_a_taxon_that_follows_a_gradient_closely_is_no_hub():
+    random = np.random.default_rng(0)
+    gradient, loadings = random.normal(size=(400, 1)), np.r_[0.85, np.full(11, 0.5)]
+    table = pd.DataFrame(gradient * loadings + random.normal(size=(400, 12)) * np.sqrt(1 - loadings**2))
+    graph = sympatry.graph(table.add_prefix("taxon"), family="gaussian")
+    assert graph.hidden_loadings.shape[1] == 1
+    assert graph.edges.empty
+
+
+def test_rare_taxa_change_neither_the_gradients_nor_the_edges():
+    truth = sympatry.simulate_community(150, 30, hidden=2, hidden_strength=0.6, shape="chain")
+    rare = pd.DataFrame(1 * (np.random.default_rng(0).random((150, 150)) < 0.01), truth.table.index).add_prefix("rare")
+    few, many = (
+        sympatry.graph(table, truth.covariates, formula="~ x1 + x2", family="negbin")
+        for table in (truth.table, truth.table.join(rare))
+    )
+    assert many.hidden_loadings.shape[1] == few.hidden_loadings.shape[1] == 2
+    assert len(few.edges.merge(many.edges, on=["taxon_a", "taxon_b"])) >= 0.95 * len(few.edges) > 10

@@ -14,6 +14,8 @@ from sympatry.surveys.copula.model import Copula
 from sympatry.surveys.copula.posterior import Moments, Posterior
 
 _LONGEST_STEP = 0.6  # of a taxon's loadings, on the scale of a correlation
+_MOMENTUM, _ROUNDS_WITHOUT = 0.6, 3
+_CREEP, _WINDOW = 0.15, 6  # a fall of the deviance in each of so many rounds
 _LEAST_DAMPING = 0.03
 _LENGTHS = (1.0, 0.4, 0.1)
 
@@ -50,8 +52,8 @@ class LatentEstimator:
         self._prior, self._only_factors = prior or LoadingPrior.around(loadings), prior is not None
         self._candidates = Candidates(*np.empty((4, 0)))
         self._edges_after, self._round, self._damping = edges_after, 0, _LEAST_DAMPING
+        self._deviances: list[float] = []
         self._loadings: LoadingStep | None = None
-        self._gains: Floats = np.ones((data.taxa, 1))
         self._last_step: Floats = np.zeros(loadings.shape)
 
     def continued(self, data: Intervals, model: Copula) -> "LatentEstimator":
@@ -83,6 +85,13 @@ class LatentEstimator:
                 break
             self.advance()
         return self.distance < tolerance
+
+    def creep(self, rounds: int) -> None:
+        """Advance while the deviance keeps falling. Loadings and edges can trade places in very many small steps."""
+        for _ in range(rounds if self.model.factors else 0):
+            if len(self._deviances) > _WINDOW and self._deviances[-1 - _WINDOW] - self.deviance < _CREEP * _WINDOW:
+                break
+            self.advance()
 
     def advance(self) -> None:
         """One round: move the edges and loadings, and weigh the evidence anew. A step far uphill is shortened."""
@@ -116,6 +125,7 @@ class LatentEstimator:
             self.deviance += float(self.edges.prices.sum())
             self.distance = max(self.distance, self.edges.distance)
         # Levenberg and Marquardt's remedy for steps that lead uphill.
+        self._deviances.append(self.deviance)
         self.progress = earlier - self.deviance
         self._damping = (
             min(4 * self._damping, 1) if self.progress < -DEVIANCE_ERROR else max(self._damping / 1.5, _LEAST_DAMPING)
@@ -123,11 +133,6 @@ class LatentEstimator:
 
     def _move_loadings(self, fit: LoadingStep) -> None:
         self._prior = self._prior if self._only_factors else fit.prior
-        overshot = np.sum(fit.step * self._last_step, axis=1, keepdims=True) < 0
-        self._gains, self._last_step = (
-            np.where(overshot, 0.6 * self._gains, np.minimum(1.2 * self._gains, 1.5)),
-            fit.step,
-        )
-        step = self._gains * fit.step
+        step = fit.step + _MOMENTUM * (self._round > _ROUNDS_WITHOUT) * self._last_step
         step /= np.maximum(np.linalg.norm(step, axis=1) / (_LONGEST_STEP * self.model.scales), 1)[:, None]
-        self.model = replace(self.model, loadings=self.model.loadings + step)
+        self.model, self._last_step = replace(self.model, loadings=self.model.loadings + step), step

@@ -13,6 +13,7 @@ from sympatry.core.arrays import Floats
 from sympatry.surveys.copula.constants import (
     DEVIANCE_ERROR,
     HUB_DISCOUNT,
+    HUB_LEAVES,
     HUB_PARTNERS,
     HUB_SHARE,
     MOST_FACTORS,
@@ -29,6 +30,8 @@ _FIRST_ROUNDS, _ROUNDS_TO_COMPARE, _MOST_ROUNDS = 4, 20, 60
 # An eigenvalue this many times the largest of chance is added without a trial. Too many factors are a safer start than
 # too few, but only where there are trials enough to drop them again.
 _LIKELY, _PLAIN = 1.3, 2.0
+# A fit that seems settled may yet gain this share of its edges' price, given up to so many more rounds.
+_UNSETTLED, _PATIENCE = 0.25, 60
 _PROMISING = 0.8
 _DENSE_TAXA = range(5, 41)  # enough pairs to learn a prior from, and few enough that a model with them all is quick
 _WORK_FOR_TRIALS = 1.5e7
@@ -53,14 +56,14 @@ def fit_latent(data: Intervals, factors: int | None = None) -> tuple[LatentEstim
         dense = LatentEstimator(data, np.empty((data.taxa, 0)), dense=True)
         for fit in (best, dense):
             fit.settle(_SETTLED, _ROUNDS_TO_COMPARE)
-        best = dense if dense.deviance < best.deviance - _hub_discount(best.partners, best.edge_prices) else best
+        best = dense if dense.deviance < best.deviance - _hub_discount(best, best.partners, best.edge_prices) else best
+    best.creep(_patience(data))
     return best, best.settle(_SETTLED, _MOST_ROUNDS) or best.distance < _NEAR
 
 
 def _search(data: Intervals, factors: int | None) -> LatentEstimator:
     most = most_factors(data) if factors is None else factors
-    # Each trial is a whole fit. A large table gets few, as one weak factor more or less changes little there.
-    affordable = max(1, int(_WORK_FOR_TRIALS / (data.sites * data.taxa * (1 + data.taxa / 300))))
+    affordable = _affordable_trials(data)
     margin = _LIKELY if affordable >= most else _PLAIN
     best = LatentEstimator(data, np.empty((data.taxa, 0)))
     best.settle(_NEAR, _FIRST_ROUNDS)
@@ -72,11 +75,19 @@ def _search(data: Intervals, factors: int | None) -> LatentEstimator:
     best = _add_factors(best, most, allowed, forced=forced)
     while not forced and untried and best.model.factors:
         trials = (trial for _, trial in zip(allowed, _with_fewer(best), strict=False))
-        # In a tie the factor stays: a missing one makes false edges, where a spare one only costs some power.
-        if not (better := next((trial for trial in trials if _beats(trial, best, DEVIANCE_ERROR)), None)):
+        if not (better := next((trial for trial in trials if _beats(trial, best)), None)):
             break
         best = better
     return best
+
+
+def _affordable_trials(data: Intervals) -> int:
+    """Each trial is a whole fit. A large table gets few, as one weak factor more or less changes little there."""
+    return max(1, int(_WORK_FOR_TRIALS / (data.sites * data.taxa * (1 + data.taxa / 300))))
+
+
+def _patience(data: Intervals) -> int:
+    return min(_affordable_trials(data) // 4, _PATIENCE)
 
 
 def _add_factors(best: LatentEstimator, most: int, allowed: Iterator[int], *, forced: bool) -> LatentEstimator:
@@ -94,16 +105,25 @@ def _add_factors(best: LatentEstimator, most: int, allowed: Iterator[int], *, fo
     return best
 
 
-def _beats(trial: LatentEstimator, best: LatentEstimator, margin: float = 0) -> bool:
+def _beats(trial: LatentEstimator, best: LatentEstimator) -> bool:
     """Whether a trial is better once both have nearly settled. Before that, their deviances are rough."""
     best.settle(_NEAR, _ROUNDS_TO_COMPARE)
     trial.settle(_NEAR, _FIRST_ROUNDS + 1)
     for _ in range(_ROUNDS_TO_COMPARE):
-        # Edges that an early round let in by mistake leave slowly, and with them up to a quarter of the edges' price.
-        if trial.distance < _NEAR or _lead(best, trial) > 4 * abs(trial.progress) + trial.edges.prices.sum() / 4:
+        if (
+            trial.distance < _NEAR
+            or _lead(best, trial) > 4 * abs(trial.progress) + _UNSETTLED * trial.edges.prices.sum()
+        ):
             break
         trial.advance()
-    return _lead(trial, best) > margin
+    dropping = trial.model.factors < best.model.factors
+    # The fit with fewer factors has more edges to trade for loadings, and so more to gain from waiting.
+    unsettled = _UNSETTLED * max(fit.edges.prices.sum() for fit in (best, trial))
+    if -unsettled * dropping < _lead(trial, best) < unsettled:
+        for fit in (best, trial):
+            fit.creep(_patience(fit.data))
+    # In a tie a factor stays: a missing one makes false edges, where a spare one only costs some power.
+    return _lead(trial, best) > DEVIANCE_ERROR * dropping
 
 
 def _lead(one: LatentEstimator, other: LatentEstimator) -> float:
@@ -113,17 +133,22 @@ def _lead(one: LatentEstimator, other: LatentEstimator) -> float:
     squares = np.sort(np.linalg.svd(one.model.loadings, full_matrices=False)[0] ** 2, axis=0)
     if squares[-2:].sum(axis=0).max() > PAIR_SHARE:
         return -np.inf
-    discount = _hub_discount(other.partners - one.partners, other.edge_prices - one.edge_prices)
+    discount = _hub_discount(other, other.partners - one.partners, other.edge_prices - one.edge_prices)
     return other.deviance - discount - one.deviance
 
 
-def _hub_discount(replaced: Floats, prices: Floats) -> float:
+def _hub_discount(fit: LatentEstimator, replaced: Floats, prices: Floats) -> float:
     """A factor fits a hub as well as the hub's own edges do, and is cheaper. So where many of the edges that a rival
     replaces belong to one taxon, those are let off part of their price.
     """
     hub = replaced.argmax()
-    is_hub = replaced[hub] >= max(HUB_PARTNERS, HUB_SHARE * replaced.sum() / 2)
-    return float(is_hub * HUB_DISCOUNT * prices[hub])
+    if replaced[hub] < max(HUB_PARTNERS, HUB_SHARE * replaced.sum() / 2):
+        return 0.0
+    # A taxon that only follows a gradient closely leaves its partners associated with each other.
+    follows = fit.model.correlation[hub] * np.sqrt(fit.data.known) * (np.arange(fit.data.taxa) != hub)
+    weights = np.triu(np.outer(follows, follows), 1)
+    left = np.sum(weights * _in_errors(fit.edges.absent.score, fit)) / np.linalg.norm(weights)
+    return float((left < HUB_LEAVES) * HUB_DISCOUNT * prices[hub])
 
 
 def _with_unexplained(fit: LatentEstimator, most: int, margin: float) -> LatentEstimator | None:

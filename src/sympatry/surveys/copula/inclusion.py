@@ -12,7 +12,7 @@ import numpy as np
 from scipy import special
 
 from sympatry.core.arrays import Floats, Integers
-from sympatry.surveys.copula.constants import EDGE_PRIOR, LEAST_INCLUSION, MOST_PARTNERS
+from sympatry.surveys.copula.constants import EDGE_PRIOR, FEWEST_EDGES, LEAST_INCLUSION
 from sympatry.surveys.copula.evidence import AbsentPairs, EdgeFit, Tests
 from sympatry.surveys.copula.intervals import Intervals
 from sympatry.surveys.copula.model import Copula, correlation_of, slope_of, weight_of
@@ -49,7 +49,8 @@ class EdgeStep:
     def __init__(
         self, model: Copula, old: Candidates, posterior: Posterior, moments: Moments, data: Intervals, damping: float
     ) -> None:
-        self._data, self._expected_edges = data, float(old.inclusion.sum()) + 0.5
+        expected = old.inclusion.sum(where=data.common[model.first] & data.common[model.second]) + FEWEST_EDGES
+        self._data, self._share = data, min(float(expected) / (data.common_tests + 1), data.largest_share)
         self.absent = AbsentPairs.of(model, posterior, moments, old.inclusion, data)
         first, second, new = self._newcomers(model)
         ends = np.concatenate([model.first, first]), np.concatenate([model.second, second])
@@ -115,15 +116,13 @@ class EdgeStep:
 
     def _log_prior_odds(self, first: Integers, second: Integers) -> Floats:
         data = self._data
-        pairs = data.taxa * (data.taxa - 1) / 2
-        share = min(self._expected_edges / (pairs + 1), MOST_PARTNERS / data.taxa, 0.5)
         weights = data.weights_of(data.known[first] * data.known[second])
-        odds: Floats = np.log(share / (1 - share) * pairs / data.tests * weights)
+        odds: Floats = np.log(self._share / (1 - self._share) * weights)
         return odds
 
     def _newcomers(self, model: Copula) -> tuple[Integers, Integers, Candidates]:
         """Absent pairs that may be edges. Only each taxon's best come at once, as they may mediate its others."""
-        least = 2 * np.log(LEAST_INCLUSION * self._data.tests / self._expected_edges)
+        least = 2 * np.log(LEAST_INCLUSION / self._share)
         first, second = self.absent.may_reach(least, model, self._data.sites)
         tests = self.absent.tests(first, second)
         odds = self._log_odds(tests, first, second)

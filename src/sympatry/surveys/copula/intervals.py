@@ -9,7 +9,7 @@ from scipy import special
 from sympatry.core.arrays import Flags, Floats, Integers
 from sympatry.surveys.copula.calibration import calibrated
 from sympatry.surveys.copula.clusters import EffectiveSites
-from sympatry.surveys.copula.constants import COMMON_SITES, TAXA_PER_FACTOR, TELLING_SITES
+from sympatry.surveys.copula.constants import COMMON_SITES, MOST_PARTNERS, TAXA_PER_FACTOR, TELLING_SITES
 from sympatry.surveys.copula.model import Copula
 from sympatry.surveys.copula.numbering import over_all_pairs
 from sympatry.surveys.copula.posterior import Posterior
@@ -96,6 +96,19 @@ class Intervals:
     def tests(self) -> float:
         """The sum of all pairs' weights."""
         return float(self.pair_weights.sum())
+
+    @cached_property
+    def common_pairs(self) -> Flags:
+        return over_all_pairs(np.logical_and, self.common)
+
+    @cached_property
+    def common_tests(self) -> float:
+        return float(self.pair_weights.sum(where=self.common_pairs))
+
+    @property
+    def largest_share(self) -> float:
+        """Of the tests that the prior may expect to be edges."""
+        return min(MOST_PARTNERS * float(self.common.sum()) / 2 / self.common_tests, 0.5)
 
     @cached_property
     def typical_sites(self) -> float:

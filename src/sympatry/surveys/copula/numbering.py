@@ -1,8 +1,13 @@
 """Pairs of taxa are numbered in the order of `numpy.triu_indices(taxa, 1)`, the smaller taxon first."""
 
+from typing import TypeVar
+
 import numpy as np
+from numpy.typing import NDArray
 
 from sympatry.core.arrays import Floats, Integers
+
+Value = TypeVar("Value", bound=np.generic)
 
 
 def pair_numbers(first: Integers, second: Integers, taxa: int) -> Integers:
@@ -21,6 +26,6 @@ def of_all_pairs(matrix: Floats) -> Floats:
     return np.concatenate([row[number + 1 :] for number, row in enumerate(matrix)])
 
 
-def over_all_pairs(combine: np.ufunc, values: Floats) -> Floats:
+def over_all_pairs(combine: np.ufunc, values: NDArray[Value]) -> NDArray[Value]:
     """For each pair, the values of its two taxa combined."""
     return np.concatenate([combine(own, values[number + 1 :]) for number, own in enumerate(values)])

@@ -6,9 +6,9 @@ import numpy as np
 from scipy import sparse, special
 
 from sympatry.core.arrays import Flags, Floats
-from sympatry.surveys.copula.constants import CLOSURE_PRIOR, FEWEST_EDGES, MOST_PARTNERS
+from sympatry.surveys.copula.constants import CLOSURE_PRIOR, FEWEST_EDGES
 from sympatry.surveys.copula.intervals import Intervals
-from sympatry.surveys.copula.numbering import over_all_pairs, pair_ends, pair_numbers
+from sympatry.surveys.copula.numbering import pair_ends, pair_numbers
 
 _COUNTS_TRIED = 32
 _CLOSURE_ROUNDS = 3
@@ -38,10 +38,9 @@ def learn_prior_odds(log_bayes_factors: Floats, data: Intervals) -> PriorOdds:
 
 def _share_of_edges(log_bayes_factors: Floats, data: Intervals) -> float:
     """The posterior's geometric mean, among the common taxa. Beforehand, twice as many edges are half as likely."""
-    weights = data.pair_weights * over_all_pairs(np.multiply, 1.0 * data.common)
-    largest = min(MOST_PARTNERS * data.common.sum() / 2 / weights.sum(), 0.5)
-    shares = np.geomspace(min(FEWEST_EDGES / weights.sum(), largest), largest, _COUNTS_TRIED)
-    gains = weights * np.expm1(np.minimum(log_bayes_factors, 100))
+    largest = data.largest_share
+    shares = np.geomspace(min(FEWEST_EDGES / data.common_tests, largest), largest, _COUNTS_TRIED)
+    gains = data.pair_weights[data.common_pairs] * np.expm1(np.minimum(log_bayes_factors[data.common_pairs], 100))
     faint = np.abs(gains) * largest < _LINEAR
     telling = gains[~faint]
     likelihoods = shares * gains.sum(where=faint) + [np.log1p(share * telling).sum() for share in shares]
