@@ -106,6 +106,14 @@ def test_tweedie_series_match_the_full_sums(power, phi):
     assert below == pytest.approx(np.exp(-rate) + np.sum(chances * amounts.cdf(y), axis=0), rel=1e-5)
 
 
+@pytest.mark.parametrize("power", [1.02, 1.3, 1.98])
+@pytest.mark.parametrize("phi", [0.01, 4])
+def test_the_tweedie_density_of_many_sites_is_that_of_each_few(power, phi):
+    y, normaliser = np.exp(np.random.default_rng(0).uniform(-3, 3, (1, 8000))), FAMILIES["tweedie"].normaliser
+    shape = np.array([[[np.log(phi)]], [[special.logit(power - 1)]]])
+    assert normaliser(y, *shape)[:, :50] == pytest.approx(normaliser(y[:, :50], *shape), abs=1e-3)
+
+
 def test_bounds_stay_exact_far_into_both_tails():
     values = np.array([0, 260, *[80] * 98], float)[:, None]
     lower, upper = fit_arrays(values, None, "poisson").latent_bounds()
