@@ -36,9 +36,9 @@ def test_any_weights_give_a_correlation_matrix_with_that_inverse(seed, size):
     weights = random.normal(0, size, 28) * (random.random(28) < 0.5)
     model = Copula.independent(8).with_edges(first, second, weights)
     assert np.allclose(np.diag(model.correlation), 1)
-    assert np.allclose(model.correlation @ model.precision(), np.eye(8), atol=1e-8)
+    assert np.allclose(model.correlation @ model.linked_precision(), np.eye(8), atol=1e-8)
     assert model.weights == pytest.approx(weights, rel=0.02)
-    assert model.log_determinant == pytest.approx(np.linalg.slogdet(model.precision())[1])
+    assert model.log_determinant == pytest.approx(np.linalg.slogdet(model.linked_precision())[1])
 
 
 @pytest.mark.parametrize("factors", [0, 3])

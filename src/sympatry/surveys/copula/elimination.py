@@ -6,6 +6,7 @@ import numpy as np
 
 from sympatry.core.arrays import Floats, Integers
 from sympatry.core.compiled import kernel, vector_kernel
+from sympatry.surveys.copula.model import Copula
 
 _WORK_PER_TAXON = 100
 _WORK_FOR_FREE = 250_000
@@ -29,33 +30,41 @@ class Pattern(NamedTuple):
     values: Floats
 
 
-def eliminate(precision: Floats, sharpness: Floats) -> tuple[Pattern, Integers]:
+def eliminate(model: Copula, sharpness: Floats) -> tuple[Pattern, Integers]:
     """Order the taxa for little fill. If that is still too much work, drop the faint fill that long cycles make.
 
     Args:
-        precision: A sparse precision matrix.
+        model: Its taxa without an edge come first.
         sharpness: What the data typically add to each taxon's precision. A well-observed taxon passes little on.
 
     Returns:
-        The pattern, and the number of the entry at each pair of positions.
+        The pattern, and the number of each edge's entry.
     """
-    size, faint = len(precision), 0.0
+    linked, precision, faint = model.linked, model.linked_precision(), 0.0
     while True:
-        scratch = precision + np.diag(sharpness)
-        budget = _WORK_FOR_FREE + _WORK_PER_TAXON * size if faint < 0.005 else np.inf
+        scratch = precision + np.diag(sharpness[linked])
+        budget = _WORK_FOR_FREE + _WORK_PER_TAXON * model.taxa if faint < 0.005 else np.inf
         order, starts, rows = _minimum_degree(scratch, precision, faint, float(budget))
-        if len(order) == size:
+        if len(order) == len(linked):
             break
         faint = max(4 * faint, 1e-4)
-    position = np.argsort(order)
-    counts = np.diff(starts)
+    size, alone = len(linked), np.setdiff1d(np.arange(model.taxa), linked)
+    position, counts = np.argsort(order), np.diff(starts)
     rows = np.concatenate([np.arange(size), position[rows]])
     columns = np.concatenate([np.arange(size), np.repeat(np.arange(size), counts)])
     entry = np.full((size, size), -1, np.int32)
-    entry[rows, columns] = entry[columns, rows] = np.arange(len(rows))
+    entry[rows, columns] = entry[columns, rows] = len(alone) + np.arange(len(rows))
     meetings = np.empty(counts @ counts, np.int32)
     _list_meetings(starts + size, rows, entry, meetings)
-    return Pattern(order, starts + size, rows, meetings, precision[order[rows], order[columns]]), entry
+    pattern = Pattern(
+        np.concatenate([alone, linked[order]]),
+        np.pad(starts, (len(alone), 0)) + model.taxa,
+        np.concatenate([np.arange(len(alone)), len(alone) + rows]),
+        meetings,
+        np.concatenate([model.diagonal[alone], precision[order[rows], order[columns]]]),
+    )
+    first, second = model.linked_ends
+    return pattern, entry[position[first], position[second]].astype(np.int64)
 
 
 @kernel
@@ -113,16 +122,17 @@ def _list_meetings(starts: Integers, rows: Integers, entry: Integers, meetings: 
 
 @vector_kernel
 def complete(starts: Integers, rows: Integers, known: Floats, slopes: Floats, covariance: Floats) -> None:
-    """Fill in a covariance matrix, in the order of elimination, from its entries on the pattern."""
+    """Fill in the covariance matrix of the last taxa to be eliminated, from its entries on the pattern."""
     size = len(covariance)
+    skipped = len(starts) - 1 - size
     for j in range(size - 1, -1, -1):
-        own = covariance[j, j + 1 :]
-        for entry in range(starts[j], starts[j + 1]):
-            slope, other = slopes[entry], covariance[rows[entry], j + 1 :]
+        own, entries = covariance[j, j + 1 :], range(starts[skipped + j], starts[skipped + j + 1])
+        for entry in entries:
+            slope, other = slopes[entry], covariance[rows[entry] - skipped, j + 1 :]
             for k in range(len(own)):
                 own[k] -= slope * other[k]
-        for entry in range(starts[j], starts[j + 1]):
-            covariance[j, rows[entry]] = known[entry]
-        covariance[j, j] = known[j]
+        for entry in entries:
+            covariance[j, rows[entry] - skipped] = known[entry]
+        covariance[j, j] = known[skipped + j]
         for k in range(j + 1, size):
             covariance[k, j] = covariance[j, k]

@@ -256,8 +256,7 @@ def _pair_information(first: Floats, second: Floats, both: Floats, correlation: 
 
 def _information(model: Copula, explained: Floats, scales: Floats) -> Floats:
     """Fisher's information about the weights, as if every site were observed equally well, times `scales` twice."""
-    linked = model.linked
-    j, k = np.searchsorted(linked, model.first), np.searchsorted(linked, model.second)
+    linked, (j, k) = model.linked, model.linked_ends
     correlation, known = model.correlation[np.ix_(linked, linked)], explained[np.ix_(linked, linked)]
     single, scale = correlation.astype(np.float32), scales.astype(np.float32)[:, None]
     # How the diagonal follows each weight.

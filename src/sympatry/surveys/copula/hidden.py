@@ -26,12 +26,16 @@ from sympatry.surveys.copula.intervals import Intervals
 
 # How near the optimum, in squared standard errors, a fit must be to be compared and to be reported.
 _NEAR, _SETTLED = 0.3, 0.02
+_SETTLED_IF_LARGE = 0.05  # Among very many pairs, a few are always entering or leaving.
 _FIRST_ROUNDS, _ROUNDS_TO_COMPARE, _MOST_ROUNDS = 4, 20, 60
 # An eigenvalue this many times the largest of chance is added without a trial. Too many factors are a safer start than
 # too few, but only where there are trials enough to drop them again.
 _LIKELY, _PLAIN = 1.3, 2.0
 # A fit that seems settled may yet gain this share of its edges' price, given up to so many more rounds.
 _UNSETTLED, _PATIENCE = 0.25, 60
+# Among more sites than this, even what unfinished edges leave passes for a factor, so it must be as strong as here.
+_SITES_WITHOUT_TRIAL = 2_000
+_STEPS_LEFT = 4  # What a fit has yet to gain, in times its last gain.
 _PROMISING = 0.8
 _DENSE_TAXA = range(5, 41)  # enough pairs to learn a prior from, and few enough that a model with them all is quick
 _WORK_FOR_TRIALS = 1.5e7
@@ -53,18 +57,17 @@ def fit_latent(data: Intervals, factors: int | None = None) -> tuple[LatentEstim
         best = best.continued(data, best.model.among(common))
         best.settle(_NEAR, _FIRST_ROUNDS)
     if not factors and data.taxa in _DENSE_TAXA and (best.model.factors or best.partners.any()):
-        dense = LatentEstimator(data, np.empty((data.taxa, 0)), dense=True)
-        for fit in (best, dense):
-            fit.settle(_SETTLED, _ROUNDS_TO_COMPARE)
-        best = dense if dense.deviance < best.deviance - _hub_discount(best, best.partners, best.edge_prices) else best
+        best = _sparse_or_dense(best)
     best.creep(_patience(data))
-    return best, best.settle(_SETTLED, _MOST_ROUNDS) or best.distance < _NEAR
+    tolerance = _SETTLED if _patience(data) else _SETTLED_IF_LARGE
+    return best, best.settle(tolerance, _MOST_ROUNDS) or best.distance < _NEAR
 
 
 def _search(data: Intervals, factors: int | None) -> LatentEstimator:
     most = most_factors(data) if factors is None else factors
     affordable = _affordable_trials(data)
     margin = _LIKELY if affordable >= most else _PLAIN
+    margin *= np.sqrt(max(data.freedom / _SITES_WITHOUT_TRIAL, 1))
     best = LatentEstimator(data, np.empty((data.taxa, 0)))
     best.settle(_NEAR, _FIRST_ROUNDS)
     while best.model.factors < most and (trial := _with_unexplained(best, most, margin)):
@@ -79,6 +82,18 @@ def _search(data: Intervals, factors: int | None) -> LatentEstimator:
             break
         best = better
     return best
+
+
+def _sparse_or_dense(best: LatentEstimator) -> LatentEstimator:
+    best.settle(_SETTLED, _ROUNDS_TO_COMPARE)
+    to_beat = best.deviance - _hub_discount(best, best.partners, best.edge_prices)
+    dense = LatentEstimator(best.data, np.empty((best.data.taxa, 0)), dense=True)
+    dense.settle(_SETTLED, _FIRST_ROUNDS + 1)
+    for _ in range(_ROUNDS_TO_COMPARE):
+        if dense.distance < _SETTLED or dense.deviance - to_beat > _STEPS_LEFT * abs(dense.progress) + DEVIANCE_ERROR:
+            break
+        dense.advance()
+    return dense if dense.deviance < to_beat else best
 
 
 def _affordable_trials(data: Intervals) -> int:
@@ -109,14 +124,14 @@ def _beats(trial: LatentEstimator, best: LatentEstimator) -> bool:
     """Whether a trial is better once both have nearly settled. Before that, their deviances are rough."""
     best.settle(_NEAR, _ROUNDS_TO_COMPARE)
     trial.settle(_NEAR, _FIRST_ROUNDS + 1)
+    dropping = trial.model.factors < best.model.factors
     for _ in range(_ROUNDS_TO_COMPARE):
-        if (
-            trial.distance < _NEAR
-            or _lead(best, trial) > 4 * abs(trial.progress) + _UNSETTLED * trial.edges.prices.sum()
-        ):
+        behind, price = _lead(best, trial), trial.edges.prices.sum()
+        # A new factor that is behind, and has let the edges come back, would change nothing even if it caught up.
+        idle = not dropping and behind > DEVIANCE_ERROR and price > _PROMISING * best.edges.prices.sum() > 0
+        if idle or trial.distance < _NEAR or behind > _STEPS_LEFT * abs(trial.progress) + _UNSETTLED * price:
             break
         trial.advance()
-    dropping = trial.model.factors < best.model.factors
     # The fit with fewer factors has more edges to trade for loadings, and so more to gain from waiting.
     unsettled = _UNSETTLED * max(fit.edges.prices.sum() for fit in (best, trial))
     if -unsettled * dropping < _lead(trial, best) < unsettled:

@@ -130,9 +130,14 @@ class Copula:
     def edge_correlations(self) -> Floats:
         return self.correlation[self.first, self.second]
 
-    def precision(self) -> Floats:
-        matrix = np.diag(self.diagonal)
-        matrix[self.first, self.second] = matrix[self.second, self.first] = -self.weights
+    @cached_property
+    def linked_ends(self) -> tuple[Integers, Integers]:
+        """Where each edge's taxa come among the `linked`."""
+        return np.searchsorted(self.linked, self.first), np.searchsorted(self.linked, self.second)
+
+    def linked_precision(self) -> Floats:
+        matrix, (first, second) = np.diag(self.diagonal[self.linked]), self.linked_ends
+        matrix[first, second] = matrix[second, first] = -self.weights
         return matrix
 
     def total_correlation(self) -> Floats:
@@ -147,7 +152,7 @@ class Copula:
         if not len(linked):
             return replace(new, diagonal=diagonal, correlation=correlation, log_determinant=0.0)
         block = np.ix_(linked, linked)
-        precision, own = new.precision()[block], np.diag_indices(len(linked))
+        precision, own = new.linked_precision(), np.diag_indices(len(linked))
         precision[own] = np.maximum(self.diagonal - self._diagonal_of_a_tree() + new._diagonal_of_a_tree(), 1)[linked]
         # Where the guess is too small, the way back leads towards a diagonal that outweighs its rows.
         safe = np.abs(precision).sum(axis=1) - precision[own] + 1

@@ -60,7 +60,7 @@ class Prices:
     def of(self, name: str, edges: Integers | int) -> Floats:
         count = np.asarray(edges, float)
         if name == "posterior":
-            return count * self.as_deviance(-np.asarray(self.log_odds))
+            return np.asarray(count * self.as_deviance(-np.asarray(self.log_odds)))
         if name != "ebic":
             return np.asarray(count * (2.0 if name == "aic" else math.log(self.sites)))
         # Chen and Chen's (2008) extension counts the graphs of this size. It must not fall past half of all pairs.

@@ -71,7 +71,7 @@ class Posterior:
     def _sweep(self, model: Copula, sweeps: int, *, summed: bool) -> tuple[Pattern, float, Floats, Floats, Floats]:
         (taxa, sites), count = self.cells.mean.shape, model.factors
         cells = self.cells = self.cells._replace(factors=np.empty((count, sites), np.float32))
-        pattern, entries = eliminate(model.precision(), 1 / np.mean(1 / (1 + cells.sharpness), axis=1) - 1)
+        pattern, entries = eliminate(model, 1 / np.mean(1 / (1 + cells.sharpness), axis=1) - 1)
         position, wanted = np.argsort(pattern.order), slice(None if summed else 0)
         first, second, correlation = (
             position[model.first[wanted]],
@@ -79,7 +79,7 @@ class Posterior:
             model.edge_correlations[wanted],
         )
         without = correlation_of(weight_of(correlation) - model.weights[wanted])
-        edges = Edges(first, second, entries[first, second].astype(np.int64), correlation, without)
+        edges = Edges(first, second, entries[wanted], correlation, without)
         loadings = np.ascontiguousarray(model.loadings[pattern.order])
 
         def run(begin: int) -> tuple[float, Floats, Floats, Floats]:
@@ -101,16 +101,21 @@ class Posterior:
     def update(self, model: Copula, sweeps: int = 1) -> Moments:
         """As `refine`, and average over sites."""
         pattern, mass, pattern_sums, edge_sums, blurred = self._sweep(model, sweeps, summed=True)
-        cells, position, (taxa, sites) = self.cells, np.argsort(pattern.order), self.cells.mean.shape
+        cells, (taxa, sites) = self.cells, self.cells.mean.shape
         known, weighted_slopes = pattern_sums / sites
-        given_factors = np.zeros((taxa, taxa))
+        alone, linked = np.split(pattern.order, [taxa - len(model.linked)])
+        given_factors, block = np.zeros((len(linked), len(linked))), np.ix_(linked, linked)
         complete(pattern.starts, pattern.rows, known, weighted_slopes / known[pattern.rows], given_factors)
         blurred /= sites
-        explained = (model.correlation - given_factors[position][:, position]).astype(np.float32)
-        explained -= blurred[:taxa, :taxa]
+        explained = -blurred[:taxa, :taxa]
+        explained[block] += model.correlation[block] - given_factors
+        explained[alone, alone] += 1 - known[: len(alone)]
         # Single precision halves the time of these products, and its error is far below that of sampling.
+        excess = cells.own @ cells.own.T
+        excess /= sites
+        excess -= explained
         return Moments(
-            excess=cells.own @ cells.own.T / sites - explained,
+            excess=excess,
             explained=explained,
             blurred=blurred[:taxa, :taxa],
             with_factors=cells.own @ cells.factors.T / sites + blurred[:taxa, taxa:],
