@@ -35,8 +35,11 @@ class EffectiveSites(NamedTuple):
     def of_all_pairs(self) -> Floats:
         return self._combined(over_all_pairs)
 
+    def as_matrix(self) -> Floats:
+        return self._combined(lambda combine, values: combine.outer(*[values.astype(np.float32)] * 2))
+
     def _combined(self, pairwise: Callable[[np.ufunc, Floats], Floats]) -> Floats:
-        effect: Floats = np.ones(1)
+        effect: Floats = np.ones(1, np.float32)
         for likeness in self.likeness:
             effect = np.maximum(effect, 1 + pairwise(np.multiply, likeness))
         return pairwise(np.maximum, self.left) / effect

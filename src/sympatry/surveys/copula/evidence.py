@@ -86,27 +86,33 @@ class AbsentPairs:
             taken = np.sqrt(data.site_shares * np.diag(moments.explained).clip(0) / model.scales**2)
             score += np.outer(taken, taken)
         known, squares = posterior.cells.own_known, np.square(posterior.cells.own)
-        sites, shares = known.shape[1], np.ones_like(score)
+        sites, linked, shares = known.shape[1], model.linked, np.ones_like(score)
         ends = np.concatenate([model.first, model.second])
         order = np.argsort(ends, kind="stable")
         neighbours, shrinkage = np.concatenate([model.second, model.first])[order], np.tile(1 / inclusion - 1, 2)[order]
         _unmediated(
             moments.explained, np.searchsorted(ends[order], np.arange(model.taxa + 1)), neighbours, shrinkage, shares
         )
-        information = np.maximum(known @ known.T / sites, 1e-12)
+        shares[:, linked] *= shares[linked].T
+        information, products = known @ known.T, squares @ squares.T
+        for sums in (information, products):
+            sums /= sites
+        np.maximum(information, 1e-12, out=information)
         scatter = np.clip((squares.sum(axis=1) + 1) / (known.sum(axis=1) + 1), 0.25, 4)
         return cls(
             score,
             information,
-            squares @ squares.T / sites,
-            shares * shares.T,
+            products,
+            shares,
             scatter,
             data.effective_sites(posterior.cells.own),
         )
 
     def may_reach(self, deviance: float, model: Copula, sites: int) -> tuple[Integers, Integers]:
         """The absent pairs that a quick bound cannot put below this deviance."""
-        bound = 3 * sites * self.score**2 / (self.information * self.shares * np.outer(self.scatter, self.scatter))
+        bound, scatter = np.square(self.score), self.scatter
+        for divisor in (self.information, self.shares, scatter, scatter[:, None] / (3 * sites)):
+            bound /= divisor
         bound[model.first, model.second] = -np.inf
         first, second = np.nonzero(bound > deviance)
         return first[first < second], second[first < second]

@@ -169,7 +169,8 @@ def _hub_discount(fit: LatentEstimator, replaced: Floats, prices: Floats) -> flo
 def _with_unexplained(fit: LatentEstimator, most: int, margin: float) -> LatentEstimator | None:
     """A start with factors along what the model leaves unexplained, if that is `margin` times more than chance."""
     data = fit.data
-    weights = data.weights_of(np.outer(data.known, data.known)).astype(np.float32)
+    known = data.known.astype(np.float32)
+    weights = data.weights_of(np.maximum(np.outer(known, known), 1e-8))
     scores = np.clip(_in_errors(fit.edges.absent.score, fit), -_LARGEST_Z, _LARGEST_Z) * np.sqrt(weights)
     sizes, axes = _leading(scores, most - fit.model.factors)
     # About the largest eigenvalue that so many independent taxa would give (Marchenko and Pastur 1967).
@@ -203,10 +204,10 @@ def _with_fewer(fit: LatentEstimator) -> Iterator[LatentEstimator]:
 
 
 def _in_errors(products: Floats, fit: LatentEstimator) -> Floats:
-    absent, taxa = fit.edges.absent, np.arange(fit.data.taxa)
-    sites = absent.sites.of_pairs(taxa[:, None], taxa)
-    errors = np.sqrt(np.maximum(absent.information, absent.squares) / sites)
-    return np.divide(products, errors, dtype=np.float32)
+    absent = fit.edges.absent
+    errors: Floats = absent.sites.as_matrix()
+    errors /= np.maximum(absent.information, absent.squares)
+    return np.multiply(products, np.sqrt(errors, out=errors), out=errors)
 
 
 def _leading(matrix: Floats, count: int) -> tuple[Floats, Floats]:

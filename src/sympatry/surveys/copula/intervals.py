@@ -78,14 +78,16 @@ class Intervals:
         """The taxa that are not rare, or all if those are too few to choose among factors."""
         share = min(COMMON_SITES / self.sites, 0.5)
         common: Flags = self.known > np.exp(-(special.ndtri(share) ** 2)) / (2 * np.pi * share * (1 - share))
-        return common | (common.sum() < 2 * TAXA_PER_FACTOR)
+        return common if common.sum() >= 2 * TAXA_PER_FACTOR else np.ones_like(common)
 
     def weights_of(self, known_products: Floats) -> Floats:
         """How far pairs count as tests: 1 for the best observed, and near 0 if they could hardly show an edge."""
         best = np.prod(np.sort(self.known)[-2:])
-        lacks = [np.square(np.square(TELLING_SITES / self.sites / own)) for own in (float(best), known_products)]
-        weights: Floats = (1 + lacks[0]) / (1 + lacks[1])
-        return weights
+        enough, weights = TELLING_SITES / self.sites, np.reciprocal(np.square(known_products))
+        weights *= enough**2
+        weights *= weights
+        weights += 1
+        return np.divide(1 + (enough / float(best)) ** 4, weights, out=weights)
 
     @cached_property
     def pair_weights(self) -> Floats:

@@ -49,7 +49,7 @@ class Tweedie(Distribution):
         # Beyond its leading term the series is smooth, so for many sites it is interpolated. The steps are powers of
         # two, so that they stay the same over the small differences that give derivatives.
         step = 2 ** np.floor(np.log2(rise.min() / _STEPS_PER_RISE))
-        first, last = np.floor(np.array([log_amount.min(initial=0), log_amount.max(initial=0)]) / step) + [-1, 3]
+        first, last = log_amount.min(initial=0) // step - 1, log_amount.max(initial=0) // step + 3
         if 2 * (last - first) * len(y) < len(taxon):
             grid, own = np.broadcast_arrays(np.arange(first, last) * step, np.arange(len(y))[:, None])
             table = _series(grid.ravel(), own.ravel(), log_phi, logit).reshape(grid.shape)
