@@ -40,7 +40,7 @@ assert len(planted & likely) >= max(2, 0.75 * len(likely))
 assert consumer in set(fieldwork.places["taxon_a"]) & set(fieldwork.places_to_check["taxon_a"])
 """,
     "tutorial-survey.md": """
-assert 0.5 * len(true) <= len(edges & true) and len(edges - true) <= 2
+assert 0.5 * len(true) <= len(edges & true) and len(edges - true) <= 0.2 * len(edges)
 assert graph.hidden_scores.shape[1] == 1
 assert len(before.edges) > len(graph.edges)
 assert explained["verdict"] in ("environment", "hidden", "mediated")

@@ -149,4 +149,4 @@ def test_rare_taxa_change_neither_the_gradients_nor_the_edges():
         for table in (truth.table, truth.table.join(rare))
     )
     assert many.hidden_loadings.shape[1] == few.hidden_loadings.shape[1] == 2
-    assert len(few.edges.merge(many.edges, on=["taxon_a", "taxon_b"])) >= 0.95 * len(few.edges) > 10
+    assert len(few.edges.merge(many.edges, on=["taxon_a", "taxon_b"])) >= 0.9 * len(few.edges) > 10

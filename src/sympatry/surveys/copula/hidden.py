@@ -36,7 +36,7 @@ _UNSETTLED, _PATIENCE = 0.25, 60
 # Among more sites than this, even what unfinished edges leave passes for a factor, so it must be as strong as here.
 _SITES_WITHOUT_TRIAL = 2_000
 _STEPS_LEFT = 4  # What a fit has yet to gain, in times its last gain.
-_PROMISING = 0.8
+_PROMISING, _IDLE = 0.8, 0.9  # the shares of the edges' price that a new factor leaves
 _DENSE_TAXA = range(5, 41)  # enough pairs to learn a prior from, and few enough that a model with them all is quick
 _WORK_FOR_TRIALS = 1.5e7
 _LARGEST_Z = 6.0
@@ -125,10 +125,11 @@ def _beats(trial: LatentEstimator, best: LatentEstimator) -> bool:
     best.settle(_NEAR, _ROUNDS_TO_COMPARE)
     trial.settle(_NEAR, _FIRST_ROUNDS + 1)
     dropping = trial.model.factors < best.model.factors
+    hurried = not dropping and _patience(best.data) < _PATIENCE
     for _ in range(_ROUNDS_TO_COMPARE):
         behind, price = _lead(best, trial), trial.edges.prices.sum()
-        # A new factor that is behind, and has let the edges come back, would change nothing even if it caught up.
-        idle = not dropping and behind > DEVIANCE_ERROR and price > _PROMISING * best.edges.prices.sum() > 0
+        # A new factor that is behind, and has let the edges come back, would change little even if it caught up.
+        idle = hurried and behind > DEVIANCE_ERROR and price > _IDLE * best.edges.prices.sum() > 0
         if idle or trial.distance < _NEAR or behind > _STEPS_LEFT * abs(trial.progress) + _UNSETTLED * price:
             break
         trial.advance()
