@@ -34,11 +34,9 @@ def days(cells: pa.Array, order: Callable[[], DateOrder]) -> Integers:
     with suppress(pa.ArrowInvalid):
         return np.asarray(cells.cast(pa.date32()).cast(pa.int32()).fill_null(NO_DAY))
     texts = pc.replace_substring_regex(cells, _TIME, "").fill_null("").dictionary_encode()
-    day_first, month_first = zip(*map(_readings, texts.dictionary.to_pylist()), strict=True)
-    settled = day_first if day_first == month_first or order() == "dmy" else month_first
-    dates = pd.to_datetime(list(settled), format="mixed", errors="coerce")
-    found = np.where(dates.isna(), NO_DAY, dates.to_numpy("datetime64[D]").astype(int))
-    return np.take(found.astype(np.int32), np.asarray(texts.indices))
+    day_first, month_first = np.array([_readings(text) for text in texts.dictionary.to_pylist()], np.int32).T
+    settled: Integers = day_first if np.array_equal(day_first, month_first) or order() == "dmy" else month_first
+    return np.take(settled, np.asarray(texts.indices))
 
 
 def find_date_order(parts: Iterable[pa.Array], where: str, stated: DateOrder | None) -> DateOrder:
@@ -46,7 +44,7 @@ def find_date_order(parts: Iterable[pa.Array], where: str, stated: DateOrder | N
     texts = {text for cells in parts for text in pc.replace_substring_regex(cells, _TIME, "").unique().to_pylist()}
     differing = sorted(text for text in texts if text and len(set(_readings(text))) > 1)
     proofs: dict[DateOrder, str] = {
-        "dmy" if _readings(text)[0] else "mdy": text for text in differing if None in _readings(text)
+        "mdy" if _readings(text)[0] == NO_DAY else "dmy": text for text in differing if NO_DAY in _readings(text)
     }
     if "." in proofs.get("mdy", ""):
         raise InputError(f"{where} holds {proofs['mdy']}, but dots go with the day first. Write dates as 2024-01-31.")
@@ -65,20 +63,26 @@ def find_date_order(parts: Iterable[pa.Array], where: str, stated: DateOrder | N
 
 
 @lru_cache(1 << 17)
-def _readings(text: str) -> tuple[str | None, str | None]:
-    """The date meant if days come before months, and if months come before days. None where no one day is meant."""
+def _readings(text: str) -> tuple[int, int]:
+    """The day meant if days come before months, and if months come before days."""
     for pattern, (units, epoch) in _COUNTS.items():
         if re.fullmatch(pattern, text):
-            text = str(np.datetime64(int(_PART.findall(text)[0]) // units - epoch, "D"))
+            return (day := int(_PART.findall(text)[0]) // units - epoch), day
     # pandas would complete "April 2021" and make a day of "3-5 April", so it gets only whole dates.
     whole = _WHOLE_DATE.fullmatch(" ".join(_PART.findall(_UNSEPARATED.sub(r"\1 \2 \3", text))))
     if not whole or re.fullmatch(r"\d+-\d+/\d+", text):
-        return None, None
+        return NO_DAY, NO_DAY
     first, second, last = whole[1].split()
     if len(first) < 4 and len(last) == 2:
         last = str((now := datetime.date.today().year) - (now - int(last)) % 100)
     if len(first) > 2 or second.isalpha():
-        return (date := f"{first} {second} {last}"), date
-    dmy = f"{last} {second} {first}" if int(second) <= 12 else None
-    mdy = f"{last} {first} {second}" if int(first) <= 12 else None
-    return (dmy, dmy) if dmy and f"{first}." in text else (dmy, mdy)  # Dots go with the day first.
+        return (day := _day(f"{first} {second} {last}")), day
+    dmy = _day(f"{last} {second} {first}") if int(second) <= 12 else NO_DAY
+    mdy = _day(f"{last} {first} {second}") if int(first) <= 12 else NO_DAY
+    return (dmy, dmy) if dmy != NO_DAY and f"{first}." in text else (dmy, mdy)  # Dots go with the day first.
+
+
+def _day(date: str) -> int:
+    with suppress(ValueError):
+        return int(pd.Timestamp(date).timestamp() // 86_400)
+    return NO_DAY

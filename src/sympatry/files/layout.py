@@ -1,4 +1,7 @@
-"""The separator and the header of a file, from its first rows."""
+"""The separator and the header of a file, from its first rows.
+
+DuckDB's choice of header is not used. It counts cells, so it misses titles in spreadsheets and skips R's short header.
+"""
 
 import csv
 import re
@@ -17,6 +20,7 @@ from sympatry.files.cells import decimal_mark, tidy
 
 SAMPLE_ROWS = 60
 MOST_COLUMNS = 50_000
+_FULL = 0.7  # of the fullest row. A header may have a few blank cells.
 _MARKS = "\t;|,"
 _QUOTED_CELL = re.compile(r'"(?<![^\t;|, \r\n]")[^"]*(""[^"]*)*("|\Z)')
 _NUMERIC = re.compile(r"\s*([-+]?\d[\d.,]*|NA)\s*")
@@ -58,8 +62,9 @@ def _separator(lines: list[str]) -> str:
     most = max(sum(map(bool, found[-10:])) for found in counts.values())
     marks = [mark for mark in _MARKS if 2 * sum(map(bool, counts[mark][-10:])) > most]
     marks = [mark for mark in marks if len(set(counts[mark])) == 1] or marks
-    if len(marks) < 2 or marks[0] == "\t":
-        return marks[0] if marks else " " if lines[0].startswith('"') and '" "' in lines[0] else ","
+    marks = marks or [" " if lines[0].startswith('"') and '" "' in lines[0] else ","]  # R's write.table, or one column.
+    if len(marks) == 1 or marks[0] == "\t":
+        return marks[0]
     import duckdb
 
     # It may skip no row, or it would take a header that does not fit for a title. So titles are cut off here.
@@ -113,7 +118,7 @@ def _is_title(rows: Sequence[Sequence[str]], filled: dict[int, int], place: int)
     lacks_row_names = len(row) + 1 == len(rows[below[0]]) and has_number[below[0]]
     if (count == 1 < counts[-1] and row[0].strip() and not lacks_row_names) or count <= min(usual - 2, usual / 2):
         return True
-    full = {at for at in below if filled[at] > 0.7 * counts[-1] and len(rows[at]) == len(rows[below[-1]])}
+    full = {at for at in below if filled[at] > _FULL * counts[-1] and len(rows[at]) == len(rows[below[-1]])}
     rival = next((at for at in below if at in full or (has_number[at] and filled[at] > 2)), below[0])
     is_fuller = filled[rival] > count
     if has_number[rival] or not (is_fuller or len(row) > len(rows[rival]) or row[0].startswith("# ")):

@@ -76,10 +76,10 @@ def _taxon_column(frame: pd.DataFrame, layout: Layout) -> str | None:
     if named := find_column(frame, headers.TAXON_HEADERS):
         return frame.columns[0] if _is_taxonomy_of_first_column(frame, named) else named
     site = layout.site or (named_site_column(frame) or frame.columns[0],)
-    others = frame.drop(columns=list(filter(None, {*site, layout.value, layout.layer, row_label_column(frame)})))
-    if others.shape[1] > 3 or not frame.duplicated(list(site)).any():
+    others = frame.columns.drop(list(filter(None, {*site, layout.value, layout.layer, row_label_column(frame)})))
+    if len(others) > 3 or not frame.duplicated(list(site)).any():
         return None
-    texts = {str(name): column.dropna().astype("str") for name, column in others.items()}
+    texts = {name: frame[name].dropna().astype("str") for name in others}
     names = [
         name
         for name, cells in texts.items()
