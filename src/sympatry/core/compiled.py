@@ -12,11 +12,15 @@ import numba
 from numba.core import event
 
 from sympatry.core import progress
+from sympatry.core.version import __version__
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def _compile(function: Function, **options: Any) -> Function:
+    # The name is that of the cache's files, which outlive an upgrade. Numba would fail on a class that has since moved,
+    # and keep the old code of a kernel that another file calls.
+    function.__qualname__ += f"_{__version__.replace('.', '_')}"
     compiler = functools.partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
     try:
         return cast(Function, compiler(cache=True)(function))
