@@ -48,7 +48,7 @@ def radial_curves(screen: Tiled, pairs: Sequence[Names] | None = None) -> Figure
     found = screen.fieldwork.pairs[:CURVES] if pairs is None else [find_pair(screen, pair) for pair in pairs]
     found = found or [find_pair(screen, None)]
     sides = recorded(screen.records, screen._index, found)
-    return draw_radial(screen._index, sides, measure_curves(screen.records, screen._index, sides), _slant(screen))
+    return draw_radial(screen._index, sides, list(measure_curves(screen.records, screen._index, sides)), _slant(screen))
 
 
 @suggests_options

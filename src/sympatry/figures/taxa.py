@@ -1,7 +1,7 @@
 """The pairs that a figure is asked for, and what was recorded of their taxa."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
@@ -110,10 +110,12 @@ def close_pairs(a: Recorded, b: Recorded) -> int:
     return int(a.cells[1][in_a] @ b.cells[1][in_b])
 
 
-def measure_curves(records: Records, index: TileIndex, pairs: Sequence[tuple[Recorded, Recorded]]) -> list[RadialCurve]:
+def measure_curves(
+    records: Records, index: TileIndex, pairs: Sequence[tuple[Recorded, Recorded]]
+) -> Iterator[RadialCurve]:
     """The radial distribution of each pair, with the curve that effort alone would give."""
     effort = SearchEffort(records, radius_of(index), _MOST_SEARCHED, _MOST_MEASURED)
-    return [_measure_curve(index, effort, a, b) for a, b in pairs]
+    return (_measure_curve(index, effort, a, b) for a, b in pairs)
 
 
 def _measure_curve(index: TileIndex, effort: SearchEffort, a: Recorded, b: Recorded) -> RadialCurve:

@@ -1,6 +1,8 @@
 """The maps, curves, months and places of the top pairs: worked out once, for the page and for the figures."""
 
 from collections.abc import Sequence
+from functools import cache
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -38,10 +40,10 @@ _STEPS_PER_DEGREE = 100_000
 class Details:
     """The first pairs of some fieldwork: as many as fit the page's time and size.
 
+    The figures need only the top few. The others are worked out by `data`, while a helper draws.
+
     Attributes:
         sides: For each pair, what was recorded of its two taxa.
-        curves: Its radial distribution.
-        views: The ground where most of its overlaps are.
     """
 
     def __init__(self, fieldwork: Fieldwork) -> None:
@@ -49,9 +51,10 @@ class Details:
         sides = recorded(fieldwork._records, index, fieldwork.pairs[: _room_for(fieldwork)])
         measured = np.cumsum([min(close_pairs(*both), MOST_CLOSE_PAIRS) for both in sides])
         self.sides = sides[: np.count_nonzero(measured <= _MOST_MEASURED)]
-        self.curves = measure_curves(fieldwork._records, index, self.sides)
         self.slant = Slant(fieldwork._records.taxa["taxon"])
-        self.views = [pair_close_up(index, tiles) for tiles in fieldwork.tiles[: len(self.sides)]]
+        self._further_curves = measure_curves(fieldwork._records, index, self.sides)
+        self._top_curves = list(islice(self._further_curves, CURVES))
+        self._view = cache(lambda pair: pair_close_up(index, fieldwork.tiles[pair]))
 
     def __len__(self) -> int:
         return len(self.sides)
@@ -62,23 +65,24 @@ class Details:
             return {}
         fieldwork, index = self._fieldwork, self._fieldwork._index
         return {
-            "top_pair": draw_pair_map(index, fieldwork.pairs[0], fieldwork.tiles[0], self.views[0], self.slant),
-            "radial": draw_radial(index, self.sides[:CURVES], self.curves[:CURVES], self.slant),
+            "top_pair": draw_pair_map(index, fieldwork.pairs[0], fieldwork.tiles[0], self._view(0), self.slant),
+            "radial": draw_radial(index, self.sides[:CURVES], self._top_curves, self.slant),
         }
 
     def data(self) -> dict[str, Any]:
         """What the page's scripts draw. Lists of tiles and coordinates are given as differences."""
         fieldwork, index = self._fieldwork, self._fieldwork._index
+        curves, views = [*self._top_curves, *self._further_curves], list(map(self._view, range(len(self))))
         background = some_tiles(index, _BACKGROUND_TILES)
         middle = central_meridian(index.centres(background)[1])
         layers = [
             [_thinned(index, layer, view) for layer in tiles]
-            for tiles, view in zip(fieldwork.tiles, self.views, strict=False)
+            for tiles, view in zip(fieldwork.tiles, views, strict=False)
         ]
         mapped = np.unique(np.concatenate([background, *(layer for pair in layers for layer in pair)]))
         counts = fieldwork._places.groupby(["pair", "shared"]).size().to_dict()
         pairs = []
-        for number, ((a, b), curve, view) in enumerate(zip(self.sides, self.curves, self.views, strict=True)):
+        for number, ((a, b), curve, view) in enumerate(zip(self.sides, curves, views, strict=True)):
             sought = b if fieldwork.pairs[number].b_depends else a
             pairs.append(
                 {

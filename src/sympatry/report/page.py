@@ -36,7 +36,7 @@ class Page:
 
     Attributes:
         figures: By file name. One that is already in the folder, drawn to the user's wishes, is kept.
-        data: What the page's scripts read.
+        data: What the page's scripts read. A function stands for its answer, which is worked out while a helper draws.
         facts: What its template reads, besides `result`.
     """
 
@@ -51,7 +51,8 @@ def writing_page(result: Result, page: Page, folder: Path) -> Iterator[None]:
     own = {name: figure for name, figure in page.figures.items() if name not in extras}
     with saving_figures(own, folder):
         yield
-        data = htmlsafe_json_dumps(page.data, separators=(",", ":"), allow_nan=False, ensure_ascii=False)
+        data = {name: entry() if callable(entry) else entry for name, entry in page.data.items()}
+        text = htmlsafe_json_dumps(data, separators=(",", ":"), allow_nan=False, ensure_ascii=False)
         template = _templates().select_template([f"templates/{result.command}.html", "templates/result.html"])
         for shared in "base", "parts":  # Compiled now, while a helper draws.
             _templates().get_template(f"templates/{shared}.html")
@@ -59,11 +60,11 @@ def writing_page(result: Result, page: Page, folder: Path) -> Iterator[None]:
         **page.facts,
         result=result,
         settings=result.settings,
-        data=page.data,
-        data_json=data,
+        data=data,
+        data_json=text,
         drawn=[*own, *extras],
         extras=extras,
-        picture=_Pictures(folder, _PAGE_BYTES - len(data.encode())),
+        picture=_Pictures(folder, _PAGE_BYTES - len(text.encode())),
     )
     (folder / "report.html").write_text(html, encoding="utf-8", newline="\n")
 

@@ -44,7 +44,7 @@ def page(result: Hosts) -> Page:
     data = {
         "tables": {"pairs": table_data(leads), "consumers": table_data(result.consumers)},
         "taxa": taxa_data(result.records, [*consumers["consumer"], *leads["consumer"], *leads["host"]]),
-        "details": details.data(),
+        "details": details.data,
         "wording": asdict(_WORDING),
     }
     likely = result.leads[result.leads["probability"] >= LIKELY]

@@ -76,7 +76,7 @@ def pairs_page(screen: Screen, pairs: pd.DataFrame, fieldwork: Fieldwork, networ
     data = {
         "tables": tables,
         "taxa": taxa_data(screen.records, named),
-        "details": details.data(),
+        "details": details.data,
         "wording": asdict(WORDING),
         "network": network,
     }
