@@ -1,20 +1,30 @@
-"""Time, peak memory and scratch space of `screen` on simulated worlds of 1, 10 and 100 million records.
+"""Time, peak memory and scratch space of the record commands on large and odd inputs.
 
-Run: python -m benchmarks.occurrences.scale [FOLDER]
-It needs 20 GB of disk and 20 minutes. Worlds in FOLDER are kept and reused.
+Run: python -m benchmarks.occurrences.scale FOLDER [PART...]
+The parts are copies, parquet, csv, cluster, shapes and commands, by default all. Inputs are made once and kept in
+FOLDER. All together need 45 GB of disk and 30 minutes. Linux only.
 """
 
 import contextlib
+import re
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor, wait
-from itertools import pairwise
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
-import pandas as pd
+import psutil
 
-import sympatry
-from benchmarks.harness import SHARED, SYMPATRY, Cost, Marks, measure
+from benchmarks.harness import SYMPATRY, Cost, Marks, measure
+from benchmarks.occurrences.scale_inputs import SHAPES, copies, shape, shuffled_world
+
+
+class Run(NamedTuple):
+    cost: Cost
+    pairs: bytes
+    worker_gigabytes: dict[int, float]
+    killed: bool
 
 
 def folder_size(folder: Path) -> int:
@@ -24,49 +34,113 @@ def folder_size(folder: Path) -> int:
     return size
 
 
-def screen(source: Path, *options: object) -> Cost:
+def worker_peaks() -> dict[int, float]:
+    """The peak memory so far of each of the run's Dask workers, by its process id."""
+    peaks = {}
+    for child in psutil.Process().children(recursive=True):
+        with contextlib.suppress(psutil.Error, OSError):
+            peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{child.pid}/status").read_text())
+            if peak and "distributed.cli.dask_worker" in child.cmdline():
+                peaks[child.pid] = int(peak[1]) * 1024 / 1e9
+    return peaks
+
+
+def run(name: str, source: Path, *options: object, kill_after: float | None = None) -> Run:
+    """Run a command and print its cost. One worker is killed after so many seconds, if asked."""
     with tempfile.TemporaryDirectory() as out, tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(1) as pool:
-        command = [*SYMPATRY, "screen", source, *options, "--out", out, "--no-report"]
-        run, peak = pool.submit(measure, command, {"TMPDIR": scratch}), 0
-        while not wait([run], timeout=0.25).done:
-            peak = max(peak, folder_size(Path(scratch)))
-    cost, name = run.result(), " ".join(map(str, [source.name, *options]))
-    print(f"{name:<44}{cost.seconds:8.1f} s{cost.gigabytes:7.2f} GB{peak / 1e9:7.2f} GB of scratch", flush=True)
-    return cost
+        report = [] if "--report" in options else ["--no-report"]
+        command = [*SYMPATRY, name, source, *options, "--out", out, *report]
+        running, disk, workers, seconds, killed = pool.submit(measure, command, {"TMPDIR": scratch}), 0, {}, 0, False
+        while not wait([running], timeout=1).done:
+            disk, seconds = max(disk, folder_size(Path(scratch))), seconds + 1
+            workers |= (alive := worker_peaks())
+            if kill_after and seconds >= kill_after and alive and not killed:
+                psutil.Process(min(alive)).kill()
+                killed = True
+        cost, pairs = running.result(), Path(out, "pairs.csv")
+        print(
+            f"{' '.join(map(str, [name, source.name, *options])):<56}{cost.seconds:7.1f} s{cost.cpu_seconds:7.1f} CPU s"
+            f"{cost.gigabytes:6.2f} GB{disk / 1e9:6.1f} GB of scratch",
+            flush=True,
+        )
+        return Run(cost, pairs.read_bytes() if pairs.exists() else b"", workers, killed)
 
 
-def world(folder: Path, millions: int, taxa: int | None = None) -> Path:
-    path = folder / f"world-{millions}m{f'-{taxa}-taxa' if taxa else ''}.parquet"
-    if not path.exists():
-        sympatry.simulate_world(path, millions * 10**6, taxa=taxa)
-    return path
+def usual(source: Path, *options: object) -> Cost:
+    """The middle of three short screens, the first of which may compile."""
+    return sorted((run("screen", source, *options).cost for _ in range(3)), key=lambda cost: cost.seconds)[1]
 
 
-def side_by_side(folder: Path) -> Path:
-    table, path = pd.read_csv(SHARED / "truth/landscapes/paper_size/records.csv.gz"), folder / "ten-copies.parquet"
-    pd.concat([table.assign(longitude=table["longitude"] + 1.5 * copy) for copy in range(10)]).to_parquet(
-        path, index=False
-    )
-    return path
+def side_by_side(folder: Path, marks: Marks) -> None:
+    one, ten = usual(copies(folder, 1)), run("screen", copies(folder, 10)).cost
+    thirty = run("screen", copies(folder, 30), "--memory", "700MB").cost
+    marks.at_most("ten copies over one: time", ten.seconds / one.seconds, 10)
+    marks.at_most("thirty copies with --memory 700MB over one: time", thirty.seconds / one.seconds, 33)
+    marks.at_most("thirty copies with --memory 700MB: GB", thirty.gigabytes, 0.75)
 
 
-def main(folder: Path) -> None:
+def shuffled(ending: str, folder: Path, marks: Marks) -> None:
+    small = usual(shuffled_world(folder, 1, ending), "--memory", "2GB")
+    large = run("screen", shuffled_world(folder, 100, ending), "--memory", "2GB").cost
+    marks.at_most(f"100 million shuffled records over one million, {ending}: time", large.seconds / small.seconds, 110)
+    marks.at_most(f"100 million shuffled records with --memory 2GB, {ending}: GB", large.gigabytes, 2)
+
+
+def cluster(folder: Path, marks: Marks) -> None:
+    source = shuffled_world(folder, 30)
+    alone = run("screen", source)
+    whole = run("screen", source, "--workers", 4)
+    maimed = run("screen", source, "--workers", 4, kill_after=whole.cost.seconds / 2)
+    marks.at_least("workers killed", maimed.killed, 1)
+    for name, shared in {"four workers": whole, "four workers, one killed": maimed}.items():
+        marks.at_least(f"{name}: pairs.csv is that of one process, byte for byte", shared.pairs == alone.pairs, 1)
+        peak = max(shared.worker_gigabytes.values())
+        marks.at_most(f"{name}: the largest's memory over one process's", peak / alone.cost.gigabytes, 0.5)
+
+
+def shapes(folder: Path, marks: Marks) -> None:
+    for name in ("screen", "untangle", "hosts", "regions"):
+        run(name, shape(folder, "usual"))
+        seconds = {}
+        for kind in SHAPES:
+            if (name, kind) != ("hosts", "checklists"):  # They have no plants.
+                seconds[kind] = run(name, shape(folder, kind)).cost.seconds
+        marks.at_most(f"{name}: time on the worst shape over the usual", max(seconds.values()) / seconds["usual"], 3)
+
+
+def commands(folder: Path, marks: Marks) -> None:
+    for name, *options in [
+        ("prepare",),
+        ("screen", "--report"),
+        ("screen", "--season-days", 30),
+        ("untangle",),
+        ("regions",),
+    ]:
+        cost = run(name, copies(folder, 10), *options, "--memory", "700MB").cost
+        marks.at_most(
+            f"{' '.join(map(str, [name, *options]))}: ten copies with --memory 700MB: GB", cost.gigabytes, 0.75
+        )
+
+
+PARTS = {
+    "copies": side_by_side,
+    "parquet": partial(shuffled, "parquet"),
+    "csv": partial(shuffled, "csv"),
+    "cluster": cluster,
+    "shapes": shapes,
+    "commands": commands,
+}
+
+
+def main(folder: Path, parts: list[str]) -> None:
     marks = Marks()
-    measure([*SYMPATRY, "screen", world(folder, 1), "--out", folder / "warm", "--no-report"])
-    costs = {millions: screen(world(folder, millions)) for millions in (1, 10, 100)}
-    tight = screen(world(folder, 100), "--memory", "4GB")
-    screen(world(folder, 10), "--memory", "1GB")
-    screen(world(folder, 10, taxa=500_000))
-    for small, large in pairwise(costs):
-        marks.at_most(f"time for {large} million over {small} million", costs[large].seconds / costs[small].seconds, 11)
-    marks.at_most("100 million: seconds", costs[100].seconds, 600)
-    marks.at_most("100 million: GB", costs[100].gigabytes, 8)
-    marks.at_most("100 million with --memory 4GB: GB", tight.gigabytes, 4)
-    if SHARED.is_dir():
-        marks.at_most("ten copies of paper_size: GB", screen(side_by_side(folder)).gigabytes, 4)
+    folder.mkdir(parents=True, exist_ok=True)
+    for part in parts or PARTS:
+        PARTS[part](folder, marks)
     marks.finish()
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as temporary:
-        main(Path(sys.argv[1] if len(sys.argv) > 1 else temporary))
+    if len(sys.argv) < 2 or not PARTS.keys() >= set(sys.argv[2:]):
+        sys.exit(__doc__)
+    main(Path(sys.argv[1]), sys.argv[2:])

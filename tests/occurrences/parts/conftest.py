@@ -29,7 +29,7 @@ def small_parts(monkeypatch):
     monkeypatch.setattr("sympatry.occurrences.parts.spool.LOT_ROWS", 4500)
     monkeypatch.setattr("sympatry.occurrences.screen.model._HITS_AT_ONCE", 20_000)
     monkeypatch.setattr("sympatry.occurrences.screen.overlaps._FEWEST_SUMMED", 100)
-    monkeypatch.setattr("sympatry.occurrences.screen.ranking._FEWEST_PARTNERS", 50_000)
+    monkeypatch.setattr("sympatry.occurrences.screen.ranking._LEAST_WORK", 50_000)
     monkeypatch.setattr("sympatry.occurrences.screen.ranking._PAIRS_AT_ONCE", 5000)
 
 

@@ -116,3 +116,15 @@ def test_ala_rounds_sensitive_species_without_saying_so(read):
 def test_stray_rounded_points_stay_unless_records_meet_there():
     strays = walks(5, 2).assign(latitude=[51.1, 51.2, 51.3, 51.3, 51.3], longitude=4.2)
     assert sympatry.read_records(pd.concat([walks(5000, 1), strays])).dropped == {COARSE: 3}
+
+
+def test_lots_and_regions_find_what_all_records_at_once_do(monkeypatch):
+    atlas = on_metres(walks(900, 2), 32631, 5000).assign(datasetKey="atlas")
+    atlases = [atlas, atlas.assign(longitude=atlas["longitude"] + 20)]
+    others = [walks(3000, 1), at_places(walks(300, 3), 20, 5), walks(200, 4, 2), at_places(walks(300, 5), 150, 6)]
+    table = pd.concat([*atlases, pd.concat(others).assign(datasetKey="others")]).sample(frac=1, random_state=0)
+    whole = sympatry.read_records(table)
+    assert whole.dropped[COARSE] > 2200
+    monkeypatch.setattr("sympatry.occurrences.parts.spool.LOT_ROWS", 700)
+    monkeypatch.setattr("sympatry.occurrences.records.stacks._PLACES_AT_ONCE", 100)
+    pd.testing.assert_frame_equal(sympatry.read_records(table).to_pandas(), whole.to_pandas())

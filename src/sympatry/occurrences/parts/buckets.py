@@ -1,7 +1,7 @@
 """Bringing rows that belong together into one task: each of some tasks deals its rows into buckets on disk."""
 
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,15 +19,30 @@ class Dealt(NamedTuple):
     start: Integers
 
 
-class Bucket(NamedTuple):
-    """The rows that all tasks dealt into one bucket."""
+class Bucket:
+    """The rows that all tasks dealt into one bucket. A pickle names only these."""
 
-    rows: Column
+    def __init__(self, shares: list[Dealt], number: int) -> None:
+        self._shares, self._number = shares, number
+
+    def __len__(self) -> int:
+        return sum(start.item(self._number + 1) - start.item(self._number) for _, start in self._shares)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _bucket_of_pieces, (self._pieces(),)
 
     def read(self) -> Batch:
         """The rows, in the order of the tasks."""
-        rows = self.rows.read()
+        rows = Column(self._pieces()).read()
         return {name: rows[name] for name in rows.dtype.names or ()}
+
+    def _pieces(self) -> list[Stored]:
+        pieces = [rows.cut(start.item(self._number), start.item(self._number + 1)) for rows, start in self._shares]
+        return list(filter(len, pieces)) or pieces[:1]
+
+
+def _bucket_of_pieces(pieces: list[Stored]) -> Bucket:
+    return Bucket([Dealt(piece, np.array([0, len(piece)])) for piece in pieces], 0)
 
 
 def deal(scratch: Scratch, batch: Batch, bucket: Integers, count: int) -> Dealt:
@@ -46,13 +61,7 @@ def bucket_of(keys: Integers, count: int) -> Integers:
     return (mixed * np.uint64(count) >> np.uint64(32)).astype(np.int32)
 
 
-def buckets(dealt: Iterable[Dealt]) -> Iterator[Bucket]:
-    """Wait for the tasks that deal, of which there is at least one, and then give every bucket in turn."""
+def buckets(dealt: Iterable[Dealt]) -> list[Bucket]:
+    """Wait for the tasks that deal, of which there is at least one, and give every bucket."""
     shares = list(dealt)
-
-    def bucket(number: int) -> Bucket:
-        ends = ((rows, start.item(number), start.item(number + 1)) for rows, start in shares)
-        pieces = [rows.cut(first, last) for rows, first, last in ends if last > first]
-        return Bucket(Column(pieces or [shares[0].rows.cut(0, 0)]))
-
-    return map(bucket, range(len(shares[0].start) - 1))
+    return [Bucket(shares, number) for number in range(len(shares[0].start) - 1)]

@@ -53,14 +53,18 @@ class Stored:
     def read(self) -> NDArray[Any]:
         """A copy in memory."""
         values = np.empty(self.shape if self.letters is None else len(self) + 1, self.dtype)
-        with (self.scratch.path / self.file).open("rb") as file:
-            file.seek(self.offset)
-            if file.readinto(values.reshape(-1).view(np.uint8).data) < values.nbytes:
-                raise EOFError(f"The scratch file {file.name} was cut short.")
+        self.read_into(values)
         if self.letters is None:
             return values
         buffers = values - values[0], self.letters.cut(int(values[0]), int(values[-1])).read()
         return text_column(pa.LargeStringArray.from_buffers(len(self), *map(pa.py_buffer, buffers)))
+
+    def read_into(self, values: NDArray[Any]) -> None:
+        """Fill an array from the file."""
+        with (self.scratch.path / self.file).open("rb") as file:
+            file.seek(self.offset)
+            if file.readinto(values.reshape(-1).view(np.uint8).data) < values.nbytes:
+                raise EOFError(f"The scratch file {file.name} was cut short.")
 
 
 def store(scratch: Scratch, arrays: Mapping[str, NDArray[Any]]) -> dict[str, Stored]:
@@ -126,7 +130,13 @@ class Column:
 
     def read(self) -> NDArray[Any]:
         """All of it, in memory."""
-        return _joined([piece.read() for piece in self.pieces])
+        first = self.pieces[0]
+        if first.letters is not None:
+            return _joined([piece.read() for piece in self.pieces])
+        values = np.empty((len(self), *first.shape[1:]), first.dtype)
+        for piece, (start, stop) in zip(self.pieces, pairwise(self._starts), strict=True):
+            piece.read_into(values[start:stop])
+        return values
 
     def evenly(self, most: int) -> NDArray[Any]:
         """At most so many rows, at even steps."""

@@ -26,7 +26,7 @@ from sympatry.occurrences.records.labels import LABEL_ROLES, Labels
 from sympatry.occurrences.records.links import Site
 from sympatry.occurrences.records.observers import Observers
 from sympatry.occurrences.records.options import GRADES
-from sympatry.occurrences.records.precision import place_keys
+from sympatry.occurrences.records.places import place_keys
 from sympatry.occurrences.records.providers import INATURALIST, OPEN_DATA, Identifier
 from sympatry.occurrences.records.repeats import ID_COLUMNS
 from sympatry.occurrences.records.rules import OBSCURED_METRES, Rule

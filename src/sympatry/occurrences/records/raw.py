@@ -23,7 +23,7 @@ from sympatry.occurrences.records.observers import Observers, with_full_names
 from sympatry.occurrences.records.open_data import with_names
 from sympatry.occurrences.records.options import DEFAULT_MAX_ACCURACY
 from sympatry.occurrences.records.parsing import TableParser
-from sympatry.occurrences.records.precision import Precision, find_precision
+from sympatry.occurrences.records.precision import coarseness, find_precision
 from sympatry.occurrences.records.providers import ANY_TABLE, INATURALIST
 from sympatry.occurrences.records.repeats import mark_repeats, mark_republished
 from sympatry.occurrences.records.rules import CENTROID_METRES, Rule
@@ -73,10 +73,10 @@ def read_raw(
             lots = mark_repeats(lots, taxon_of_label, runner)
         if lots and (len(set(origins)) > 1 or any("dataset" in plan.roles for plan in plans)):
             lots = mark_republished(lots, taxon_of_label, runner)
-        precision = find_precision(lots, runner)
+        steps, lots = find_precision(lots, runner)
     return UnfilteredRecords(
         lots=lots,
-        load=partial(_load, taxon_of_label, label_rules, precision),
+        load=partial(_load, taxon_of_label, label_rules, steps),
         rows=len(spool) if spool else 0,
         taxa=taxa,
         environment=settings.environment,
@@ -131,11 +131,11 @@ def _in_common_terms(
     return store(scratch, {"taxon": codes.read()[batch["taxon"].read()], "observer": observer})
 
 
-def _load(taxon_of_label: Integers, label_rules: Integers, precision: Precision, lot: Lot) -> Batch:
-    batch = lot.spool.read((*STORED_COLUMNS, "rule", "place", "on_centroid"))
+def _load(taxon_of_label: Integers, label_rules: Integers, steps: dict[float, bool], lot: Lot) -> Batch:
+    batch = lot.spool.read((*STORED_COLUMNS, "rule", "on_centroid"))
     rules = np.minimum(batch["rule"], label_rules[batch["taxon"]])
     rules[lot.repeats()] = Rule.REPEAT
-    radius = np.where(batch["on_centroid"], np.float32(CENTROID_METRES), precision.radii(batch))
+    radius = np.where(batch["on_centroid"], np.float32(CENTROID_METRES), coarseness(batch, steps, lot.stack_radii()))
     return batch | {"taxon": taxon_of_label[batch["taxon"]], "rule": rules, "radius": radius}
 
 

@@ -10,7 +10,7 @@ from sympatry.core.machine import Scratch
 from sympatry.files.dates import NO_DAY
 from sympatry.occurrences.parts.buckets import Bucket, Dealt
 from sympatry.occurrences.parts.runner import Runner
-from sympatry.occurrences.records.copies import Lot, column_of, deal_marks, find_copies, with_marks
+from sympatry.occurrences.records.copies import Lot, column_of, deal_to_lots, find_copies, with_marks
 from sympatry.occurrences.records.hashing import combined
 from sympatry.occurrences.records.rules import Rule
 
@@ -39,7 +39,7 @@ def _lesser_copies(taxon_of_label: Integers, scratch: Scratch, lots: int, bucket
     # Of equal copies the same one must stay under either id, or none might.
     order = np.lexsort([copies["row"], *content, *preference, copies["rule"] != Rule.OBSCURED, copies["key"]])
     sorted_ids = copies["key"][order]
-    return deal_marks(scratch, lots, copies["row"][order[1:][sorted_ids[1:] == sorted_ids[:-1]]])
+    return deal_to_lots(scratch, lots, {"row": copies["row"][order[1:][sorted_ids[1:] == sorted_ids[:-1]]]})
 
 
 def mark_republished(lots: list[Lot], taxon_of_label: Integers, runner: Runner) -> list[Lot]:
@@ -67,4 +67,4 @@ def _of_other_datasets(scratch: Scratch, lots: int, bucket: Bucket) -> Dealt:
     preference = [copies["dataset"], -copies["site"], -copies["rule"], copies["rule"] != Rule.OBSCURED]
     ranked = pd.DataFrame(copies).iloc[np.lexsort(preference)]
     others = ranked["dataset"] != ranked.groupby("key")["dataset"].transform("first")
-    return deal_marks(scratch, lots, ranked["row"][others].to_numpy())
+    return deal_to_lots(scratch, lots, {"row": ranked["row"][others].to_numpy()})

@@ -146,6 +146,8 @@ def _count(end: Integers, hits: _Hits, sighted: Integers, observer_count: int) -
                         week = _week_of(day) & (_WEEKS_TOLD_APART - 1)
                         weeks += week_mark[week] != mark
                         week_mark[week] = mark
+                if side and people >= counts[0, pair] and weeks >= counts[1, pair]:
+                    break
             counts[0, pair] = min(people, counts[0, pair]) if side else people
             counts[1, pair] = min(weeks, counts[1, pair]) if side else weeks
         counts[2, pair] = _count_places(latitude, longitude, begin, end[pair], places)

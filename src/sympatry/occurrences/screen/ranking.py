@@ -38,7 +38,7 @@ _HOPED_FLOOR, _TESTS_PER_HOPE = 1.0, 500
 # What a task needs for each taxon that its rows may meet, if it keeps only the best pairs and if it keeps all.
 _BYTES_PER_PARTNER, _BYTES_PER_LISTED_PARTNER = 60, 400
 # Tasks should be many, so that all cores finish together and the floor rises early, but each has a fixed cost.
-_TASKS_PER_CORE, _FEWEST_PARTNERS = 16, 200_000
+_TASKS_PER_CORE, _LEAST_WORK, _WORK_PER_RECORD = 16, 200_000, 8
 _PAIRS_AT_ONCE = 100_000
 
 
@@ -125,14 +125,17 @@ class Ranker:
         index, runner = self.model.index, self.runner
         rows = np.argsort(index.middle, kind="stable").astype(np.int32)
         rows = rows[self.model.roster.rank[rows] >= 0]
-        partners = np.append(0, np.cumsum(np.minimum(index.partners[rows], len(index.partners))))
-        even = partners[-1] // (_TASKS_PER_CORE * runner.threads * runner.processes)
-        size = min(runner.task_bytes // bytes_each, max(even, _FEWEST_PARTNERS))
-        tasks = (Task(np.sort(rows[first:last]), floor()) for first, last in runs(partners, size))
-        with progress.stage("Scoring pairs", int(index.partners[rows].sum())) as advance:
+        # Where tiles hold many records, as at the hot spots of checklists, those make the work.
+        records = (index.tile_counts * self.model.crowding).astype(np.int64)
+        work = np.minimum(index.partners, len(records)) + _WORK_PER_RECORD * np.maximum(records - index.tile_counts, 0)
+        before = np.append(0, np.cumsum(work[rows]))
+        even = before[-1] // (_TASKS_PER_CORE * runner.threads * runner.processes)
+        steps = runs(before, min(runner.task_bytes // bytes_each, max(even, _LEAST_WORK)))
+        tasks = (Task(np.sort(rows[first:last]), floor(), tally.apparent_floor()) for first, last in steps)
+        with progress.stage("Scoring pairs", int(before[-1])) as advance:
             for scored in runner.map(partial(score_rows, self.model, self.query), tasks):
                 tally.add(scored)
-                advance(int(index.partners[scored.rows].sum()))
+                advance(int(work[scored.rows].sum()))
                 yield scored
         return_memory()
 
@@ -197,6 +200,9 @@ class _Tally:
         self._explained.add(select(scored.striking, ~strong))
         self._z.append(scored.z_values)
         self._counts.append(scored.z_counts)
+
+    def apparent_floor(self) -> float:
+        return self._explained.floor()
 
     def striking(self) -> Spool:
         return Spool.of(

@@ -34,10 +34,11 @@ class PairQuery:
 
 
 class Task(NamedTuple):
-    """Rarer taxa, ascending, and the z or strength below which a pair cannot reach the list."""
+    """Rarer taxa, ascending, and what their pairs must reach to matter."""
 
     rows: Integers
-    floor: float
+    floor: float  # the z or strength below which a pair cannot reach the list
+    apparent_floor: float  # the apparent score below which a weak pair is not kept as striking
 
 
 class ScoredRows(NamedTuple):
@@ -90,7 +91,14 @@ def score_rows(model: Model, query: PairQuery, task: Task) -> ScoredRows:
         return query.wanted.include(pairs["a"], pairs["b"]) & (key >= task.floor)
 
     limit = statistics.score(pairs["overlap"], with_strays(pairs["nearby"], pairs["tiles"]))
-    pairs = weigh(model, select(pairs, listed(pairs, limit) | (limit >= STRONG_SCORE)))
+    pairs = with_lifts(model, select(pairs, listed(pairs, limit) | (limit >= STRONG_SCORE)))
+    apparent, limit = (
+        statistics.score(pairs["overlap"], with_strays(pairs[name], pairs["tiles"]))
+        for name in ("nearby", "local_expected")
+    )
+    pairs = weigh(
+        model, select(pairs, listed(pairs, limit) | (limit >= STRONG_SCORE) | (apparent >= task.apparent_floor))
+    )
     striking = query.wanted.include(pairs["a"], pairs["b"]) & (pairs["apparent"] >= STRONG_SCORE)
     return ScoredRows(
         rows=task.rows,
@@ -103,14 +111,19 @@ def score_rows(model: Model, query: PairQuery, task: Task) -> ScoredRows:
     )
 
 
-def weigh(model: Model, pairs: Columns) -> Columns:
-    """Add the evidence, the expectations and the scores to pairs that have `overlap`, `tiles` and `nearby`."""
+def with_lifts(model: Model, pairs: Columns) -> Columns:
+    """Allow for time in `nearby`, and for habitat too in `local_expected`, in pairs that have their `overlap`."""
     a, b, overlap, nearby = pairs["a"], pairs["b"], pairs["overlap"], pairs["nearby"]
-    evidence = model.evidence(a, b, overlap)
     timing = model.time_lift(a, b, overlap, nearby)
     # Guild and variables often tell the same story, so only the one that explains most counts.
     local = model.lifted(a, nearby, timing * model.habitat_lifts(a, b, overlap, nearby).max(axis=0))
-    timed = model.lifted(a, nearby, timing)
+    return pairs | {"nearby": model.lifted(a, nearby, timing), "local_expected": local}
+
+
+def weigh(model: Model, pairs: Columns) -> Columns:
+    """Add the evidence, the tiles next door and the scores to pairs from `with_lifts` that have their `tiles`."""
+    a, b, overlap, timed, local = (pairs[name] for name in ("a", "b", "overlap", "nearby", "local_expected"))
+    evidence = model.evidence(a, b, overlap)
     apparent = _score_by_places(pairs | {"places": evidence.places}, timed)
     next_door, striking = np.full(len(a), np.nan), np.flatnonzero(apparent >= STRONG_SCORE)
     next_door[striking] = model.next_door_expected(a[striking], b[striking], timed[striking])
@@ -118,8 +131,6 @@ def weigh(model: Model, pairs: Columns) -> Columns:
     return {
         **pairs,
         **evidence._asdict(),
-        "nearby": timed,
-        "local_expected": local,
         "next_door_expected": next_door,
         "independent": independent,
         "apparent": apparent,

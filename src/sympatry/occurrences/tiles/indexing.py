@@ -52,7 +52,7 @@ def index_tiles(
         for share in laying.map(partial(_deal_records, grid, window, cuts, Scratch()), lots):
             dealt.append(share)
             advance(1 / len(lots))
-        filled = [number for number, bucket in enumerate(buckets(dealt)) if len(bucket.rows)]
+        filled = list(filter(len, buckets(dealt)))
         if not filled:
             raise InputError(
                 "No record has a usable day, which a time window needs. Add a date column, or drop the window."
@@ -61,8 +61,7 @@ def index_tiles(
         tile_counts, partners = np.zeros((2, len(group_of)), np.int64)
         middle, zones = np.zeros(len(group_of)), np.zeros((len(group_of), min(len(filled), ZONES) // 8 + 1), np.uint8)
         parts, tiles, observer_count, weeks = list[dict[str, Stored]](), 0, 0, set[int]()
-        tasks = (bucket for bucket in buckets(dealt) if len(bucket.rows))
-        for laid in laying.map(partial(_lay_part, grid, window, group_of, Scratch()), tasks):
+        for laid in laying.map(partial(_lay_part, grid, window, group_of, Scratch()), filled):
             byte, bit = divmod(int(zone_of(len(parts), len(filled))), 8)
             zones[laid.codes, byte] |= 1 << bit
             tile_counts[laid.codes] += laid.tile_counts

@@ -7,7 +7,7 @@ from sympatry.core.arrays import Integers
 from sympatry.occurrences.screen import statistics
 from sympatry.occurrences.screen.model import Model
 from sympatry.occurrences.screen.overlaps import count_overlaps
-from sympatry.occurrences.screen.scoring import Columns, as_ties, select, weigh
+from sympatry.occurrences.screen.scoring import Columns, as_ties, select, weigh, with_lifts
 from sympatry.occurrences.screen.statistics import STRONG_SCORE
 
 
@@ -21,7 +21,7 @@ def candidate_mediators(model: Model, a: Integers, b: Integers) -> pd.DataFrame:
     pairs = pd.DataFrame({"pair": np.arange(len(a)), "first": a, "second": b})
     ties = pd.DataFrame({name: partners[name] for name in ("a", "b", "score", "overlap")})
     hopeful = _shared(pairs, ties.reset_index())
-    weighed = weigh(model, select(partners, np.union1d(hopeful["index_a"], hopeful["index_b"])))
+    weighed = weigh(model, with_lifts(model, select(partners, np.union1d(hopeful["index_a"], hopeful["index_b"]))))
     found = _shared(pairs, pd.DataFrame(as_ties(weighed)).assign(overlap=weighed["overlap"]))
     first = found["lift_a"] <= found["lift_b"]
     return found[["pair", "mediator"]].assign(
