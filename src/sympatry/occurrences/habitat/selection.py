@@ -14,7 +14,6 @@ from sympatry.occurrences.habitat.relations import relate
 from sympatry.occurrences.habitat.sites import Sites
 from sympatry.occurrences.hosts.evidence import Surroundings
 from sympatry.occurrences.hosts.flora import gather_flora
-from sympatry.occurrences.parts.runner import Runner
 from sympatry.occurrences.records import Records
 from sympatry.occurrences.tiles.index import TileIndex
 
@@ -42,7 +41,7 @@ class Search:
         def surround(code: int) -> Surroundings:
             flora = gather_flora(records.taxa, index, eligible & (group == code), FEWEST_TILES)
             # Without guilds, since a guild of partners is just what is sought.
-            return Surroundings(flora, sightings, index, None, Runner(records.memory))
+            return Surroundings(flora, sightings, index, None, records._runner)
 
         recorded = np.bincount(group[sightings["taxon"][eligible[sightings["taxon"]]]])
         self._groups = list(map_threads(surround, np.flatnonzero(recorded).tolist()))

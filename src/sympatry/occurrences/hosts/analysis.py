@@ -17,7 +17,6 @@ from sympatry.occurrences.hosts.relatives import Relatives
 from sympatry.occurrences.hosts.result import Hosts
 from sympatry.occurrences.hosts.sightings import read_sightings
 from sympatry.occurrences.hosts.tables import consumers_table, hosts_table
-from sympatry.occurrences.parts.runner import Runner
 from sympatry.occurrences.records import Records
 from sympatry.occurrences.screen.guilds import find_guilds
 from sympatry.occurrences.screen.link_lists import read_link_table
@@ -51,7 +50,7 @@ def hosts(options: HostsOptions) -> Hosts:
     focus = taxa_named(records, options.taxon) if options.taxon else None
     links = None if options.known is None else read_link_table(options.known, records)
     with progress.stage("Finding hosts"):
-        sightings, runner = read_sightings(records, index), Runner(records.memory)
+        sightings, runner = read_sightings(records, index), records._runner
         flora = gather_flora(records.taxa, index, possible, options.min_tiles)
         if not consumers.any() or not flora.nodes["eligible"].any():
             raise records.too_few(

@@ -79,6 +79,9 @@ class ClusterRunner(Runner):
                 "them the index. To share the reading too, set TMPDIR to a folder that all of them reach."
             )
 
+    def with_room_for(self, task_bytes: int, cause: str) -> Runner:
+        return self
+
     def here(self) -> Runner:
         return self._here
 

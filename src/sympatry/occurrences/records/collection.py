@@ -16,6 +16,7 @@ from sympatry.core.results import Result
 from sympatry.core.wording import counted
 from sympatry.files.dates import NO_DAY as NO_DAY
 from sympatry.files.runs import PREPARED_FILE
+from sympatry.occurrences.parts.runner import Runner
 from sympatry.occurrences.parts.spool import Spool
 from sympatry.occurrences.parts.stored import Batch
 from sympatry.occurrences.records.groups import in_groups
@@ -193,6 +194,11 @@ class Records(Result):
         """
         losses = f" Of {self.rows_read:,} rows, cleaning left {len(self):,} ({list_dropped(self.dropped)})."
         return InputError(message + losses * bool(self.dropped))
+
+    @property
+    def _runner(self) -> Runner:
+        """Runs the tasks of an analysis on this machine, within the budget."""
+        return Runner(self.memory, len(self.taxa))
 
     def _reopened(self) -> UnfilteredRecords:
         """These records, ready to be filtered further or saved."""

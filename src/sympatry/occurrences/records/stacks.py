@@ -23,6 +23,7 @@ _MOST_RECORDS_IN_VISIT = 2
 _MOST_VISITS_BY_COLLECTOR = 3
 # Grids are sought among about this many places at once. A data set with more is cut into regions.
 _PLACES_AT_ONCE = 200_000
+_BYTES_PER_RECORD = 200
 _ALL_DATASETS = 1  # Real ones are hashes.
 
 
@@ -41,6 +42,8 @@ def with_stacks(lots: list[Lot], runner: Runner) -> list[Lot]:
     copies = find_copies(lots, partial(column_of, "place"), names, runner)
     if not copies:
         return lots
+    most = max(map(len, copies))
+    runner = runner.with_room_for(most * _BYTES_PER_RECORD, f"Some {most:,} records lie on the same few points")
     surveys: list[_Survey] = []
     counts: list[pd.Series] = []
     for survey in runner.map(partial(_survey, scratch), copies):

@@ -5,7 +5,6 @@ from sympatry.core.machine import memory_budget
 from sympatry.core.options import takes
 from sympatry.occurrences.constants import FEWEST_UNITS
 from sympatry.occurrences.parts.cluster import cluster_runner
-from sympatry.occurrences.parts.runner import Runner
 from sympatry.occurrences.records import Records
 from sympatry.occurrences.screen.known import read_known_links
 from sympatry.occurrences.screen.model import Model, fit_model
@@ -32,7 +31,7 @@ def screen(options: ScreenOptions) -> Screen:
     """
     with cluster_runner(options.client, options.workers, options.scheduler, memory_budget(options.memory)) as cluster:
         records, index, settings, dropped = tiled_records(options, cluster=cluster)
-        runner = cluster or Runner(records.memory)
+        runner = cluster or records._runner
         wanted = wanted_pairs(records, options.taxon, options.between)
         focus = proper_names(records, options.taxon or ())
         links = None if options.known is None else read_known_links(options.known, records)

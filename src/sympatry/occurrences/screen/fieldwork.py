@@ -176,12 +176,11 @@ class Fieldwork:
             sought = pair.b if pair.b_depends else (pair.a,)
             alone = np.setdiff1d(*((tiles.b, tiles.a) if pair.b_depends else (tiles.a, tiles.b)), assume_unique=True)
             for where, codes in (tiles.shared, (pair.a, *pair.b)), (alone, sought):
-                keys = self._index.keys[where]
                 for code in codes:
                     about = np.tile([number, code, code in sought, where is tiles.shared], (len(where), 1))
-                    parts.append(np.column_stack([about, keys]))
+                    parts.append(np.column_stack([about, where]))
         table = pd.DataFrame(np.concatenate(parts), columns=["pair", "taxon", "sought", "shared", "tile"])
-        return table.astype({"sought": bool, "shared": bool})
+        return table.astype({"sought": bool, "shared": bool}).assign(tile=self._index.keys[table["tile"].to_numpy()])
 
     def _places_where(self, *, shared: bool) -> pd.DataFrame:
         places = self._places

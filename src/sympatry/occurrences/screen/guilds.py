@@ -13,13 +13,15 @@ from sympatry.core.arrays import Floats, Integers
 from sympatry.core.compiled import vector_kernel
 from sympatry.core.machine import Scratch
 from sympatry.occurrences.constants import GUILDS
+from sympatry.occurrences.parts.buckets import Bucket, Dealt, buckets, deal
 from sympatry.occurrences.parts.runner import Runner
-from sympatry.occurrences.parts.stored import Column, store
+from sympatry.occurrences.parts.stored import Column, Stored, store
 from sympatry.occurrences.screen.statistics import lift
 from sympatry.occurrences.tiles.index import TileIndex
 from sympatry.occurrences.tiles.table import Presences
 
 _ROUNDS = 10
+_ROWS_AT_ONCE = 500_000
 _OBSERVED, _EXPECTED = 0, 1
 
 
@@ -38,13 +40,14 @@ class Guilds(NamedTuple):
 
 def find_guilds(index: TileIndex, runner: Runner) -> Guilds:
     """Deal the taxa out, then move each to the guild that most exceeds its expectation in its tiles, in rounds."""
-    group_of, taxa = index.taxon_group, len(index.taxon_group)
+    group_of, taxa, parts = index.taxon_group, len(index.taxon_group), range(len(index.parts))
 
-    def tally(columns: int, dtype: type) -> Floats:
-        company: Floats = np.zeros((taxa, columns, 2, GUILDS), dtype)
-        for codes, found in runner.map(partial(_company_in, index, guild, columns, dtype), range(len(index.parts))):
+    def tally() -> Floats:
+        company = np.zeros((taxa, 1, 2, GUILDS))
+        for codes, found in runner.map(partial(_company_in, index, guild, 1), parts):
             company[codes] += found
-        return company
+        # Rounded after summing, so that the order of the sum does not decide between two guilds.
+        return company[:, 0].astype(np.float32)
 
     place = np.empty(taxa, np.int32)
     place[np.lexsort((index.tile_counts, group_of))] = np.arange(taxa)
@@ -52,22 +55,40 @@ def find_guilds(index: TileIndex, runner: Runner) -> Guilds:
     count = np.clip(np.bincount(group_of) // GUILDS, 1, GUILDS).astype(np.int32)[group_of]
     guild, closed = place % count, np.arange(GUILDS) >= count[:, None]
     for number in range(_ROUNDS):
-        # Rounded after summing, so that the order of the sum does not decide between two guilds.
-        own = tally(1, np.float64)[:, 0].astype(np.float32)
+        own = tally()
         excess = (own[:, _OBSERVED] - own[:, _EXPECTED]) / np.sqrt(np.abs(own[:, _EXPECTED]) + 1)
         best = np.where(closed, -np.inf, excess).argmax(axis=1)
         # A third of the taxa stay put, or two companions would swap guilds for ever.
         guild = np.where((place + number) % 3, best, guild).astype(np.int32)
-    return Guilds(guild, Column(store(Scratch(), {"company": tally(int(group_of.max()) + 1, np.float32)}).values()))
+    step = max(min(_ROWS_AT_ONCE * taxa // sum(len(part["codes"]) for part in index.parts) // index.groups, taxa), 1)
+    dealt = buckets(runner.map(partial(_deal_company, index, guild, step, Scratch()), parts))
+    ranges = [(range(taxa)[number * step :][:step], bucket) for number, bucket in enumerate(dealt)]
+    return Guilds(guild, Column(runner.map(partial(_sum_company, index.groups, Scratch()), ranges)))
 
 
-def _company_in(index: TileIndex, guild: Integers, columns: int, dtype: type, part: int) -> tuple[Integers, Floats]:
+def _company_in(index: TileIndex, guild: Integers, columns: int, part: int) -> tuple[Integers, Floats]:
     """The taxa of a part and their company there: with one column, only that of their own group."""
     table = index.table(part)
     company = np.zeros((len(table.codes), columns, 2, GUILDS))
     kind = (table.presences.taxon_group * GUILDS + guild[table.codes]).astype(np.uint16)
     _add_company(table.presences, table.block_start, kind, columns == 1, company.reshape(-1))
-    return table.codes.copy(), company.astype(dtype, copy=False)
+    return table.codes.copy(), company
+
+
+def _deal_company(index: TileIndex, guild: Integers, step: int, scratch: Scratch, part: int) -> Dealt:
+    """A row for each taxon of a part and each group that it meets there, dealt by runs of `step` taxa."""
+    codes, company = _company_in(index, guild, index.groups, part)
+    own, group = np.nonzero(company.any(axis=(2, 3)))
+    rows = {"cell": codes[own] * index.groups + group, "company": company[own, group].astype(np.float32)}
+    del company
+    return deal(scratch, rows, codes[own] // step, -(-len(guild) // step))
+
+
+def _sum_company(groups: int, scratch: Scratch, task: tuple[range, Bucket]) -> Stored:
+    taxa, rows = task[0], task[1].read()
+    cell, values = rows["cell"] - taxa.start * groups, rows["company"].reshape(-1, 2 * GUILDS)
+    sums = np.column_stack([np.bincount(cell, each, len(taxa) * groups).astype(np.float32) for each in values.T])
+    return store(scratch, {"company": sums.reshape(len(taxa), groups, 2, GUILDS)})["company"]
 
 
 @vector_kernel

@@ -15,6 +15,7 @@ from sympatry.occurrences.parts.stored import Stored, concatenate, store
 from sympatry.occurrences.screen import statistics
 from sympatry.occurrences.screen.discoveries import DiscoveryRates, chance_scores
 from sympatry.occurrences.screen.model import Model
+from sympatry.occurrences.screen.percentiles import Percentiles
 from sympatry.occurrences.screen.scoring import (
     Columns,
     PairQuery,
@@ -25,7 +26,7 @@ from sympatry.occurrences.screen.scoring import (
     unlinked_expected,
 )
 from sympatry.occurrences.screen.sorting import read_sorted, sort_on_disk
-from sympatry.occurrences.screen.statistics import STRONG_SCORE, Percentiles
+from sympatry.occurrences.screen.statistics import STRONG_SCORE
 from sympatry.occurrences.screen.ties import Ties
 from sympatry.occurrences.tiles.index import runs
 
@@ -39,7 +40,7 @@ _HOPED_FLOOR, _TESTS_PER_HOPE = 1.0, 500
 _BYTES_PER_PARTNER, _BYTES_PER_LISTED_PARTNER = 60, 400
 # Tasks should be many, so that all cores finish together and the floor rises early, but each has a fixed cost.
 _TASKS_PER_CORE, _LEAST_WORK, _WORK_PER_RECORD = 16, 200_000, 8
-_PAIRS_AT_ONCE = 100_000
+_PAIRS_AT_ONCE = 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +51,6 @@ class Totals:
     ties: Ties
     discovery_rates: DiscoveryRates
     percentiles: Percentiles
-    overlapping: int
 
     def complete(self, pairs: Columns) -> Columns:
         """Add the columns that depend on other pairs."""
@@ -189,8 +189,7 @@ class _Tally:
         self._expected, self._ties = np.full(taxa, np.nan), Ties.none(taxa)
         self._scratch, self._strong = Scratch(), list[dict[str, Stored]]()
         self._explained = _Pool(MOST_EXPLAINED, "apparent", STRONG_SCORE)
-        self._z: list[Floats] = []
-        self._counts: list[Integers] = []
+        self._percentiles = Percentiles()
 
     def add(self, scored: ScoredRows) -> None:
         self._expected[scored.rows] = scored.expected
@@ -198,8 +197,7 @@ class _Tally:
         strong = scored.striking["strength"] >= STRONG_SCORE
         self._strong.append(store(self._scratch, select(scored.striking, strong)))
         self._explained.add(select(scored.striking, ~strong))
-        self._z.append(scored.z_values)
-        self._counts.append(scored.z_counts)
+        self._percentiles.add(scored.z_values, scored.z_counts)
 
     def apparent_floor(self) -> float:
         return self._explained.floor()
@@ -210,10 +208,9 @@ class _Tally:
         )
 
     def totals(self, model: Model, query: PairQuery) -> Totals:
-        counts = np.concatenate(self._counts)
+        self._percentiles.finish()
         strong = in_parts(Spool.of(self._strong))
-        scores = np.concatenate([_allow_for_partners(pairs, self._ties)["score"] for pairs in strong])
+        lowered = (_allow_for_partners(pairs, self._ties)["score"] for pairs in strong)
+        scores = np.concatenate([part[part >= STRONG_SCORE] for part in lowered])
         rates = DiscoveryRates(scores, chance_scores(model, query.wanted))
-        return Totals(
-            self._expected, self._ties, rates, Percentiles(np.concatenate(self._z), counts), int(counts.sum())
-        )
+        return Totals(self._expected, self._ties, rates, self._percentiles)

@@ -66,17 +66,3 @@ def log_likelihood(count: Floats, mean: Floats, shape: Floats) -> Floats:
         if n > 0:
             result[row] += math.lgamma(n + k) - math.lgamma(k) - math.lgamma(n + 1) + n * math.log(m / (m + k))
     return result
-
-
-class Percentiles:
-    """The share of all overlapping pairs whose z is no larger, from each value of z and how many pairs have it."""
-
-    def __init__(self, z: Floats, counts: Integers) -> None:
-        order = np.argsort(z)
-        self._z = z[order]
-        self._below = np.append(0, np.cumsum(counts[order]))
-
-    def __call__(self, z: Floats) -> Floats:
-        """The percentile of each z."""
-        percentile: Floats = 100 * self._below[np.searchsorted(self._z, z, side="right")] / self._below[-1]
-        return percentile

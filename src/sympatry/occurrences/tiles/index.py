@@ -61,6 +61,11 @@ class TileIndex:
         """An array of the parts, end to end."""
         return Column(part[name] for part in self.parts)
 
+    @property
+    def groups(self) -> int:
+        """For how many groups effort is counted."""
+        return self.parts[0]["effort"].shape[1]
+
     @cached_property
     def keys(self) -> Column:
         """The key of each tile on the grid."""

@@ -24,6 +24,7 @@ from sympatry.occurrences.tiles.window import TimeWindow, week_of
 
 # A part holds up to about this many records, or one district. It does not depend on the budget, so results do not.
 PART_RECORDS = 1_000_000
+_BYTES_PER_RECORD = 100
 # Effort is counted for each group in each tile; groups past this many, the smallest, share one count.
 _MOST_GROUPS = 32
 
@@ -44,7 +45,7 @@ def index_tiles(
     records: Records, grid: Grid, window: TimeWindow | None = None, runner: Runner | None = None
 ) -> TileIndex:
     """Put records on a grid, within their memory budget. The result does not depend on their order."""
-    runner = runner or Runner(records.memory)
+    runner = runner or records._runner
     laying, lots, group_of = runner.with_files(), records._spool.lots(), _group_codes(records)
     with progress.stage("Laying tiles", 2) as advance:
         cuts = _cut_map(lots, grid, laying) if len(records) > PART_RECORDS else np.zeros(0, np.int64)
@@ -61,6 +62,8 @@ def index_tiles(
         tile_counts, partners = np.zeros((2, len(group_of)), np.int64)
         middle, zones = np.zeros(len(group_of)), np.zeros((len(group_of), min(len(filled), ZONES) // 8 + 1), np.uint8)
         parts, tiles, observer_count, weeks = list[dict[str, Stored]](), 0, 0, set[int]()
+        most = max(map(len, filled))
+        laying = laying.with_room_for(most * _BYTES_PER_RECORD, f"One district holds {most:,} records")
         for laid in laying.map(partial(_lay_part, grid, window, group_of, Scratch()), filled):
             byte, bit = divmod(int(zone_of(len(parts), len(filled))), 8)
             zones[laid.codes, byte] |= 1 << bit
