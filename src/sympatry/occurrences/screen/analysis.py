@@ -5,6 +5,7 @@ from sympatry.core.machine import memory_budget
 from sympatry.core.options import takes
 from sympatry.occurrences.constants import FEWEST_UNITS
 from sympatry.occurrences.parts.cluster import cluster_runner
+from sympatry.occurrences.parts.runner import return_memory
 from sympatry.occurrences.records import Records
 from sympatry.occurrences.screen.known import read_known_links
 from sympatry.occurrences.screen.model import Model, fit_model
@@ -48,9 +49,11 @@ def screen(options: ScreenOptions) -> Screen:
             )
         query = PairQuery(wanted, options.mean, options.rank_by)
         ranking = Ranker(model, query, tests, runner).rank(options.top)
+        return_memory()
         with progress.stage("Checking the top pairs on other grids"):
             first = {name: column[:PAIRS_CHECKED] for name, column in next(ranking.parts()).items()}
             scales = check_scales(records, model, first["a"], first["b"], first["overlap"], runner.with_files())
+    return_memory()
     settings |= {
         "min_tiles": options.min_tiles,
         "top": options.top,

@@ -99,11 +99,12 @@ class Screen(Result):
         return radial_distribution(self.records, taxon_a, taxon_b, radius=radius, bins=bins)
 
     def summary(self) -> str:
+        overlapping = self._ranking.totals.percentiles.pairs
         text = (
             f"{len(self._index.days):,} records of {len(self.taxa):,} taxa lie in "
             f"{counted(len(self._index.keys), 'tile')} of {self._index.grid.size:g} m. Among the "
             f"{self.taxa['expected'].count():,} taxa with at least {counted(self.settings['min_tiles'], 'tile')}, "
-            f"{counted(self._ranking.totals.percentiles.pairs, 'pair', 'overlaps')}. Of {counted(self.tests, 'pair')} that "
+            f"{counted(overlapping, 'pair', 'overlaps')}. Of {counted(self.tests, 'pair')} that "
             f"could be tested, {self.discoveries:,} {plural('has', self.discoveries)} q <= {DISCOVERY_Q}."
         )
         if self._links and self.known is not None:
