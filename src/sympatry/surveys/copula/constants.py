@@ -11,7 +11,7 @@ LEAST_INFORMATION = 0.3**-2
 TELLING_SITES = 20.0
 # A taxon that reveals less than presences at this many sites would is rare. Rare taxa follow gradients less than common
 # ones do, and they can be most of a table, so they have no say in the number of factors or in the priors.
-COMMON_SITES = 5
+COMMON_SITES = 8
 # A pair whose probability of being an edge is below this has no weight in the model.
 LEAST_INCLUSION = 0.05
 # The prior expects at most this many partners for a taxon. A denser graph would pass for a hidden gradient too cheaply.
