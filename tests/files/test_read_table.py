@@ -163,6 +163,10 @@ def test_the_only_accent_ends_a_windows_file(read):
     assert cells(read("a,b\n1,Café".encode("cp1252"))) == [["1", "Café"]]
 
 
+def test_utf_16_without_a_mark_in_another_alphabet(read):
+    assert list(read("Вид,Участок\nPoa annua,1\n".encode("utf-16-le")).columns) == ["Вид", "Участок"]
+
+
 def test_a_regular_file_is_read_without_duckdb(read, monkeypatch):
     monkeypatch.setitem(sys.modules, "duckdb", None)
     assert cells(read(SEMICOLONS)) == cells(read("Plots\n" + CLEAN)) == ROWS

@@ -26,9 +26,10 @@ def text_blocks(stream: BinaryIO, name: str, encoding: str | None = None) -> Ite
     decoder, rest, size = None, b"", _FIRST_BLOCK
     while chunk := stream.read(size) + stream.readline(_BLOCK):
         # Plain ASCII says nothing of the encoding, so the first chunk that is not plain decides.
-        if decoder is None and (encoding or not chunk.isascii() or b"\0" in chunk[:4]):
-            decoder = codecs.getincrementaldecoder(encoding or _encoding(chunk))()
-        text = rest + (decoder.decode(chunk).removeprefix("\ufeff").encode() if decoder else chunk)
+        if decoder is None and (encoding or not chunk.isascii() or b"\0" in chunk[:40]):
+            decoder = codecs.getincrementaldecoder(encoding := encoding or _encoding(chunk))()
+        text = decoder.decode(chunk).encode() if decoder and encoding != "utf_8" else chunk
+        text = rest + text.removeprefix(codecs.BOM_UTF8)
         text = text if b"\n" in text else text.replace(b"\r", b"\n")
         end, size = text.rfind(b"\n") + 1, _BLOCK
         if len(rest := text[end:]) > LONGEST_ROW:
@@ -40,9 +41,10 @@ def text_blocks(stream: BinaryIO, name: str, encoding: str | None = None) -> Ite
 def _encoding(chunk: bytes) -> str:
     from charset_normalizer import from_bytes
 
-    wide = chunk.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in chunk[:4]
+    wide = chunk.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or chunk[:40].count(0) > 2
     allowed = ["utf_16", "utf_16_le", "utf_16_be"] if wide else ["utf_8", "cp1252", "latin_1"]
-    matches = from_bytes(chunk[:200] if wide else chunk, steps=1, chunk_size=64, threshold=100, cp_isolation=allowed)
+    sample = chunk[: len(chunk) // 2 * 2] if wide else chunk
+    matches = from_bytes(sample, cp_isolation=allowed, threshold=0.5 if wide else 100, preemptive_behaviour=False)
     # Its ranking goes by how much text looks like prose, which a table does not. What is valid UTF-8 is UTF-8.
     fitting = [encoding for match in matches for encoding in match.could_be_from_charset] or allowed
     return fitting[0] if wide else min(fitting, key=allowed.index)
@@ -56,13 +58,12 @@ def lines_of(blocks: Iterable[bytes]) -> Iterator[str]:
 def read_delimited(blocks: Iterator[bytes], layout: Layout, wanted: Sequence[int], name: str) -> Iterator[pa.Table]:
     """The wanted columns as text. Arrow parses regular blocks; from the first irregular one on, each row is checked."""
     names, kept = list(map(str, range(len(layout.columns)))), list(map(str, wanted))
-    types = dict.fromkeys(kept, pa.string())
     reading = arrow_csv.ReadOptions(column_names=names, block_size=_BLOCK // 2)
     parsing = arrow_csv.ParseOptions(
         delimiter=layout.separator, quote_char='"' if layout.quoted else False, newlines_in_values=layout.quoted
     )
     as_text = arrow_csv.ConvertOptions(
-        column_types=types, include_columns=kept, null_values=[""], strings_can_be_null=True, check_utf8=False
+        column_types=dict.fromkeys(kept, pa.string()), include_columns=kept, null_values=[""], strings_can_be_null=True
     )
     if layout.quoted:
         blocks = (with_doubled_quotes(block, layout.separator) for block in blocks)
@@ -80,7 +81,7 @@ def read_delimited(blocks: Iterator[bytes], layout: Layout, wanted: Sequence[int
                 yield arrow_csv.read_csv(pa.py_buffer(rest).slice(0, end), reading, parsing, as_text)
         except pa.ArrowInvalid:
             break
-        line += rest.count(b"\n", 0, end)
+        line += int(np.count_nonzero(np.frombuffer(rest, np.uint8, end) == ord("\n")))
         rest = rest[end:]
     rows = _checked_rows(lines_of(chain([rest], blocks)), layout, line, name)
     while batch := list(islice(rows, 1 + 500_000 // len(names))):

@@ -144,16 +144,19 @@ def _text(
     opener: Opener, name: str, packed: int | None, layout: FindLayout = find_layout, encoding: str | None = None
 ) -> Table:
     def blocks() -> Iterator[bytes]:
-        with _explained(name), opener() as stream:
+        with opener() as stream:
             for block in text_blocks(stream, name, encoding):
                 if packed:
                     _check_expansion(stream.tell(), packed, name)
                 yield block
 
-    found = layout(list(islice(lines_of(blocks()), 2 * SAMPLE_ROWS)) or [""], name)
-    return Table(
-        name, found.columns, lambda wanted: read_delimited(blocks(), found, wanted, name), decimal=found.decimal
-    )
+    def read(wanted: Sequence[int]) -> Iterator[pa.Table]:
+        with _explained(name):
+            yield from read_delimited(blocks(), found, wanted, name)
+
+    with _explained(name):
+        found = layout(list(islice(lines_of(blocks()), 2 * SAMPLE_ROWS)) or [""], name)
+    return Table(name, found.columns, read, decimal=found.decimal)
 
 
 def _zip(path: Path) -> list[Table]:
