@@ -98,12 +98,16 @@ class Result(ABC):
         """Whether options asked for figures, which are then saved even without a report."""
         return False
 
+    def _caption(self) -> list[str]:
+        """What the headline's rows are, where the summary leaves that in doubt."""
+        return []
+
     def __repr__(self) -> str:
         rows = self.headline()
-        table = [] if rows.empty else [rows.to_string(index=False, float_format="{:.3g}".format)]
+        table = [] if rows.empty else [*self._caption(), rows.to_string(index=False, float_format="{:.3g}".format)]
         return "\n".join([self.summary(), *self.notes, *table, CAVEAT])
 
     def _repr_html_(self) -> str:
         table = self.headline().to_html(index=False, float_format="{:.3g}".format)
-        paragraphs = "".join(f"<p>{html.escape(text)}</p>" for text in (self.summary(), *self.notes))
+        paragraphs = "".join(f"<p>{html.escape(text)}</p>" for text in (self.summary(), *self.notes, *self._caption()))
         return f"{paragraphs}{table}<p><em>{CAVEAT}</em></p>"

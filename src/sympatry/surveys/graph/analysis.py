@@ -118,8 +118,8 @@ def _cautions(fit: CopulaFit, method: str, data: Intervals) -> list[str]:
         )
     if method == "published":
         notes.append(
-            "The paper gives no tests. The columns estimate, standard_error, lower, upper and q come from its lasso "
-            "with the shrinkage undone, and the verdicts from its graph."
+            "Popovic et al. (2019) give no tests. The columns estimate, standard_error, lower, upper and q come from "
+            "their lasso with the shrinkage undone, and the verdicts from its graph."
         )
     if method == "published" and is_full(step, data.taxa, data.freedom):
         notes.append(

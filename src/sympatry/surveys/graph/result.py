@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     import networkx
 
 _Z_95 = 1.959964
+_HEADLINE_EDGES = 12
 _EDGE_COLUMNS = [
     "taxon_a",
     "taxon_b",
@@ -262,13 +263,18 @@ class Graph(CopulaResult):
         besides = f" Allowed for: {'; '.join(self.findings)}." if self.findings else ""
         return f"Found {edges if len(partial) else 'no edge'} among {self._sizes()}.{besides}"
 
+    def _caption(self) -> list[str]:
+        if self.edges.empty:
+            return ["The pairs nearest to an edge:"]
+        return [f"The {_HEADLINE_EDGES} strongest edges:"] * (len(self.edges) > _HEADLINE_EDGES)
+
     def headline(self) -> pd.DataFrame:
         if self.edges.empty:
             nearest = np.argsort(-self._fit.pairs.evidence, kind="stable")[:5]
             return self.pairs.iloc[nearest][["taxon_a", "taxon_b", "estimate", "lower", "upper", "q"]].assign(edge="no")
         return self.edges.filter(
             ["taxon_a", "taxon_b", "partial_correlation", "estimate", "lower", "upper", "q", "probability", "stability"]
-        ).head(12)
+        ).head(_HEADLINE_EDGES)
 
     def files(self) -> Mapping[str, pd.DataFrame | Callable[[Path], None]]:
         hidden = {"hidden_sites.csv": self.hidden_scores, "hidden_taxa.csv": self.hidden_loadings}
