@@ -26,9 +26,9 @@ MOST_FACTORS, TAXA_PER_FACTOR, SITES_PER_FACTOR = 20, 5, 4
 # and this many partners. Fewer edges are cheaper than a factor anyway.
 HUB_SHARE, HUB_PARTNERS = 0.4, 5
 # Such a hub's edges are let off this share of their price, about what it costs to pick each out of all pairs.
-HUB_DISCOUNT = 0.6
-# It is no hub if its partners stay associated by this many standard errors. Its faint edges alone leave about 2.
-HUB_LEAVES = 4.0
+HUB_DISCOUNT = 0.7
+# Less this many times the deviance of a test that its partners are still associated, as those of a true hub are not.
+HUB_DOUBT = 3.0
 # And a factor is one pair's edge if two taxa have this share of its squared loadings.
 PAIR_SHARE = 0.9
 # Deviances are approximate, and one that differs from another by less than this says nothing.

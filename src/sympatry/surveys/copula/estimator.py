@@ -86,10 +86,14 @@ class LatentEstimator:
             self.advance()
         return self.distance < tolerance
 
+    def gain_in(self, rounds: int) -> float:
+        """How far the deviance fell in so many of the last rounds."""
+        return self._deviances[-1 - rounds] - self.deviance if len(self._deviances) > rounds else np.inf
+
     def creep(self, rounds: int) -> None:
         """Advance while the deviance keeps falling. Loadings and edges can trade places in very many small steps."""
         for _ in range(rounds if self.model.factors else 0):
-            if len(self._deviances) > _WINDOW and self._deviances[-1 - _WINDOW] - self.deviance < _CREEP * _WINDOW:
+            if self.gain_in(_WINDOW) < _CREEP * _WINDOW:
                 break
             self.advance()
 

@@ -13,7 +13,7 @@ from sympatry.core.arrays import Floats
 from sympatry.surveys.copula.constants import (
     DEVIANCE_ERROR,
     HUB_DISCOUNT,
-    HUB_LEAVES,
+    HUB_DOUBT,
     HUB_PARTNERS,
     HUB_SHARE,
     MOST_FACTORS,
@@ -48,16 +48,16 @@ def most_factors(data: Intervals) -> int:
 
 def fit_latent(data: Intervals, factors: int | None = None) -> tuple[LatentEstimator, bool]:
     """The fit with this many factors, or by default the best number, and whether it converged."""
-    common = data.common
-    if common.all() or common.sum() < TAXA_PER_FACTOR * (factors or 0):
-        best = _search(data, factors)
-    else:
-        best = _search(data.of_taxa(common), factors)
-        best.settle(_NEAR, _ROUNDS_TO_COMPARE)
-        best = best.continued(data, best.model.among(common))
-        best.settle(_NEAR, _FIRST_ROUNDS)
-    if not factors and data.taxa in _DENSE_TAXA and (best.model.factors or best.partners.any()):
+    whole = data.common.all() or data.common.sum() < TAXA_PER_FACTOR * (factors or 0)
+    best = _search(data if whole else data.of_taxa(data.common), factors)
+    if not factors and best.data.taxa in _DENSE_TAXA and (best.model.factors or best.partners.any()):
         best = _sparse_or_dense(best)
+    if not whole and best.dense and data.taxa in _DENSE_TAXA:
+        best = LatentEstimator(data, np.empty((data.taxa, 0)), dense=True)
+    elif not whole:
+        best.settle(_NEAR, _ROUNDS_TO_COMPARE)
+        best = best.continued(data, best.model.among(data.common))
+    best.settle(_NEAR, _FIRST_ROUNDS)
     best.creep(_patience(data))
     tolerance = _SETTLED if _patience(data) else _SETTLED_IF_LARGE
     return best, best.settle(tolerance, _MOST_ROUNDS) or best.distance < _NEAR
@@ -90,7 +90,8 @@ def _sparse_or_dense(best: LatentEstimator) -> LatentEstimator:
     dense = LatentEstimator(best.data, np.empty((best.data.taxa, 0)), dense=True)
     dense.settle(_SETTLED, _FIRST_ROUNDS + 1)
     for _ in range(_ROUNDS_TO_COMPARE):
-        if dense.distance < _SETTLED or dense.deviance - to_beat > _STEPS_LEFT * abs(dense.progress) + DEVIANCE_ERROR:
+        # It gains by fits and starts, so one round says little of what is to come.
+        if dense.distance < _SETTLED or dense.deviance - to_beat > dense.gain_in(_STEPS_LEFT) + DEVIANCE_ERROR:
             break
         dense.advance()
     return dense if dense.deviance < to_beat else best
@@ -160,11 +161,11 @@ def _hub_discount(fit: LatentEstimator, replaced: Floats, prices: Floats) -> flo
     hub = replaced.argmax()
     if replaced[hub] < max(HUB_PARTNERS, HUB_SHARE * replaced.sum() / 2):
         return 0.0
-    # A taxon that only follows a gradient closely leaves its partners associated with each other.
+    # A taxon that only follows a gradient closely leaves its partners associated. That deviance counts against it.
     follows = fit.model.correlation[hub] * np.sqrt(fit.data.known) * (np.arange(fit.data.taxa) != hub)
     weights = np.triu(np.outer(follows, follows), 1)
     left = np.sum(weights * _in_errors(fit.edges.absent.score, fit)) / np.linalg.norm(weights)
-    return float((left < HUB_LEAVES) * HUB_DISCOUNT * prices[hub])
+    return float(max(HUB_DISCOUNT * prices[hub] - HUB_DOUBT * max(left, 0) ** 2, 0))
 
 
 def _with_unexplained(fit: LatentEstimator, most: int, margin: float) -> LatentEstimator | None:

@@ -91,7 +91,8 @@ class EdgeStep:
         correlation = correlation_of(weights)
         normal = tests.score**2 / (tests.precision + now.precision * (1 / now.inclusion - 1))
         prices = self._shrinkage(now) * weights * correlation - EDGE_PRIOR * np.log1p(-(correlation**2))
-        prices += normal - 2 * np.logaddexp(0, odds) + 2 * now.inclusion + self.fit.joint_price / len(weights)
+        prices += normal - 2 * np.logaddexp(0, odds) + self.fit.joint_price / len(weights)
+        prices -= 2 * now.inclusion * np.log1p(-self._share) / self._share  # The pairs that are no edges pay too.
         return now._replace(inclusion=inclusion, precision=tests.precision), prices * is_old
 
     def estimates(self) -> tuple[Floats, Floats]:
