@@ -103,7 +103,7 @@ class TileIndex:
         """In order, at least those parts that hold any of some taxa, each with its number."""
         held = np.unpackbits(np.bitwise_or.reduce(self.zones[taxa]), bitorder="little")
         parts = np.flatnonzero(held[zone_of(np.arange(len(self.parts)), len(self.parts))])
-        return ((part, self.table(part)) for part in parts.tolist())
+        return ((part, self.table(part)) for part in parts.tolist() or [0])  # Callers join what they find.
 
     def tiles_of(self, taxon: int) -> Integers:
         """The tiles that hold a taxon, ascending."""
