@@ -12,6 +12,7 @@ from sympatry.surveys.tables.headers import may_describe_sites, names_an_id
 from sympatry.surveys.tables.options import TableOptions
 from sympatry.surveys.tables.sheets import Sheet, read_sheet
 from sympatry.surveys.tables.sites import (
+    among,
     as_labels,
     find_column,
     listed,
@@ -77,22 +78,22 @@ def _joined(sheet: Sheet, community: Community) -> tuple[pd.DataFrame, list[str]
             "Give both a first column named site or, in pandas, an index named site."
         )
     candidates = [find_column(frame, [community.site_column]), named_site_column(frame), frame.columns[0]]
-    matches = {column: sites.isin(as_labels(frame[column])).sum() for column in candidates if column}
+    matches = {column: among(sites, as_labels(frame[column])).sum() for column in candidates if column}
     id_column = max(matches, key=matches.__getitem__)
     parts = [find_column(frame, [part]) for part in community.site_column.split(",")]
     is_joint = len(parts) > 1 and all(parts) and matches[id_column] < len(sites)
     id_columns = list(filter(None, parts)) if is_joint else [id_column]
     ids = site_ids(frame[id_columns], name)
-    if len(unmatched := sites[~sites.isin(ids)]):
-        hint = suggest(unmatched[0], ids[~ids.isin(sites)][:10_000])
-        if community.taxa.isin(ids).mean() > 0.5:
+    if len(unmatched := sites[~among(sites, ids)]):
+        hint = suggest(unmatched[0], ids[~among(ids, sites)][:10_000])
+        if among(community.taxa, ids).mean() > 0.5:
             hint = f" The columns of {community.name} look like sites: if its rows are taxa, give --taxa-in rows."
         raise InputError(
             f"{name} has no row for site {listed(unmatched)} (ids read from column {listed(id_columns)}).{hint} "
             "Use the same ids in both tables. To leave a site out, give it a row with blank covariates."
         )
     refuse_repeats(ids, f"{name} has more than one row for site", "Keep one row for each site.")
-    spare = ids[~ids.isin(sites)]
+    spare = ids[~among(ids, sites)]
     notes = [f"{name} also has sites that the table lacks, which were not used: {listed(spare)}."] if len(spare) else []
     columns = [column for column in frame.columns if column not in (*id_columns, row_label_column(frame))]
     return typed_columns(frame[columns].set_axis(ids).loc[sites]), notes

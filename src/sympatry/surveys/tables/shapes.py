@@ -12,7 +12,7 @@ from sympatry.surveys.tables.codes import are_words, rough_values
 from sympatry.surveys.tables.layouts import Layout, Shape, known_layout
 from sympatry.surveys.tables.options import TableOptions, as_list
 from sympatry.surveys.tables.sheets import Sheet, read_sheet
-from sympatry.surveys.tables.sites import as_labels, find_column, listed, named_site_column, row_label_column
+from sympatry.surveys.tables.sites import among, as_labels, find_column, listed, named_site_column, row_label_column
 
 _LABELS_LOOKED_AT = 200
 _MOST = 0.6
@@ -128,7 +128,7 @@ def _orientation(sheet: Sheet, options: TableOptions) -> Shape:
     if options.covariates is not None:
         covariates = read_sheet(options.covariates, "The table of covariates").frame
         ids = as_labels(covariates[named_site_column(covariates) or covariates.columns[0]])
-        by_row, by_column = np.mean(down.isin(ids)) > _MOST, across.isin(ids).sum() > _MOST * len(across)
+        by_row, by_column = np.mean(among(down, ids)) > _MOST, among(across, ids).sum() > _MOST * len(across)
         if by_row != by_column:
             return "columns" if by_row else "rows"
     rows, columns = list(down[:_LABELS_LOOKED_AT]), list(across[:_LABELS_LOOKED_AT])

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from sympatry.core.arrays import Integers
+from sympatry.core.arrays import Flags, Integers
 from sympatry.core.errors import InputError
 from sympatry.files.reading import header_key
 from sympatry.surveys.tables.headers import SITE_HEADERS, totals_among
@@ -42,6 +42,11 @@ def site_ids(columns: pd.DataFrame, name: str) -> "pd.Index[str]":
     if others and ids.nunique() < len(columns.drop_duplicates()):
         raise InputError(f"{name}: joining {listed(columns.columns)} gives two sites one id. Add a column of ids.")
     return ids
+
+
+def among(labels: "pd.Index[str]", others: Iterable[str]) -> Flags:
+    """As `isin`, which converts Arrow's strings one at a time."""
+    return labels.astype(object).isin(np.asarray(others, object))
 
 
 def without_totals(frame: pd.DataFrame, column: str) -> tuple[pd.DataFrame, list[str]]:
