@@ -4,6 +4,7 @@ import pickle
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import islice
 from pathlib import Path
@@ -62,7 +63,7 @@ class ClusterRunner(Runner):
         # A worker keeps nothing between its tasks, and runs each on one thread.
         self.threads, self.task_bytes, self.room = 1, TASK_BYTES, 0
         self._client, self._local, self._here, self._transport = client, local, Runner(memory), transport
-        self._functions, self._sent = Scratch(), set[Path]()
+        self._functions, self._sent, self._fetcher = Scratch(), set[Path](), ThreadPoolExecutor(1)
         remedy = f"Start workers that have sympatry {__version__} installed."
         try:
             client.wait_for_workers(local.count if local else 1, timeout=_PATIENCE_SECONDS)
@@ -108,6 +109,11 @@ class ClusterRunner(Runner):
         while pending:
             answer = self._answer(pending[0][1])
             if isinstance(answer, transport.Lacking):
+                if self._shares_scratch:  # Then tasks write files too.
+                    raise InputError(
+                        f"The worker {answer.worker} cannot see {file.parents[1]}, as the others can. "
+                        "Give it that folder, or stop it."
+                    )
                 needed = [path for folder in packed.folders for path in folder.files()]
                 self._send([*needed, file, file.with_suffix(".ready")], answer.worker)
                 pending[0] = submit(pending[0][0])
@@ -120,24 +126,32 @@ class ClusterRunner(Runner):
         """Leave nothing behind on the workers."""
         with suppress(OSError):
             self._ask(self._transport.forget, list(self._sent))
+        self._fetcher.shutdown(wait=False)
         self._functions.close()
 
     def _answer(self, future: Any) -> Any:
         """Wait for a task. Dask gives those of a dead worker to another."""
         from distributed import KilledWorker
 
-        while True:
-            try:
-                return future.result(timeout=1)
-            except KilledWorker as error:
-                raise InputError(_LOSING) from error
-            except TimeoutError:
+        # On a thread, because Dask's own timeout would also break off, again and again, the transfer of a large answer.
+        fetching = self._fetcher.submit(future.result)
+        try:
+            while not wait([fetching], timeout=1).done:
                 if self._local and not self._local.revive():
-                    raise InputError(_LOSING) from None
-            try:
-                self._client.wait_for_workers(1, timeout=_PATIENCE_SECONDS)
-            except TimeoutError:
-                raise InputError(f"The cluster has had no worker for {_PATIENCE_SECONDS} s. Start some.") from None
+                    raise InputError(_LOSING)
+                self._wait_for_a_worker()
+            return fetching.result()
+        except KilledWorker as error:
+            raise InputError(_LOSING) from error
+        finally:
+            if not fetching.done():
+                future.cancel()
+
+    def _wait_for_a_worker(self) -> None:
+        try:
+            self._client.wait_for_workers(1, timeout=_PATIENCE_SECONDS)
+        except TimeoutError:
+            raise InputError(f"The cluster has had no worker for {_PATIENCE_SECONDS} s. Start some.") from None
 
     def _ask(self, function: Callable[..., Answer], *arguments: object, worker: str | None = None) -> list[Answer]:
         """Call a function on one worker or on all. Those that die meanwhile give no answer."""

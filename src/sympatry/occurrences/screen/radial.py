@@ -6,6 +6,7 @@ import pandas as pd
 from sympatry.core.arrays import Floats, Integers
 from sympatry.core.errors import InputError, require_count
 from sympatry.core.options import suggests_options
+from sympatry.occurrences.parts.spool import LOT_ROWS
 from sympatry.occurrences.records import Records, RecordSource, read_records
 from sympatry.occurrences.screen.rings import Cubes, count_in_rings, into_cubes
 from sympatry.occurrences.tiles.grid import LARGEST_TILE, in_space
@@ -86,7 +87,7 @@ class SearchEffort:
         self._group = pd.factorize(records.taxa["group"])[0]
         self._radius, self._most_measured = radius, most_measured
         parts = []
-        for batch in records.batches():
+        for batch in records.batches(LOT_ROWS):
             # The draw comes from the record itself, so that the order of the file does not decide the sample.
             draw = (batch["latitude"] * 7_654_321.1 + batch["longitude"] * 1_234_567.7 + batch["taxon"] * 0.618) % 1
             kept = draw * len(records) < most

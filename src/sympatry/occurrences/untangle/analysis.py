@@ -165,7 +165,7 @@ def _judge(screened: Screen, pairs: Columns) -> pd.DataFrame:
 
     parts = []
     with progress.stage("Untangling pairs", count) as advance:
-        for part in map_threads(judge_some, range(0, max(count, 1), _PAIRS_PER_STEP)):
+        for part in map_threads(judge_some, range(0, max(count, 1), _PAIRS_PER_STEP), screened.records._runner.threads):
             parts.append(part)
             advance(len(part))
     return pd.concat(parts, ignore_index=True)
