@@ -35,8 +35,9 @@ def client(workers):
 @pytest.fixture(scope="module")
 def snapshot(export, tmp_path_factory):
     folder = tmp_path_factory.mktemp("occurrence.parquet")
-    for number in range(5):
+    for number in range(4):
         export[number::5].to_parquet(folder / f"{number:06}", index=False)
+    export[4::5].to_csv(folder / "more.csv.gz", index=False)
     return folder
 
 
@@ -44,7 +45,7 @@ def assert_same(result, expected):
     pairs = [each.pairs.sort_values(["taxon_a", "taxon_b"], ignore_index=True) for each in (result, expected)]
     pd.testing.assert_frame_equal(*pairs, rtol=1e-5, atol=1e-5)
     pd.testing.assert_frame_equal(result.scales, expected.scales, rtol=1e-5)
-    assert result.dropped == expected.dropped
+    assert (result.dropped, set(result.notes)) == (expected.dropped, set(expected.notes))
 
 
 def test_workers_read_index_and_score_and_give_the_table_of_one_process(

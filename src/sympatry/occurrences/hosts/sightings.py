@@ -8,7 +8,7 @@ import pandas as pd
 from sympatry.core.arrays import Floats, Integers
 from sympatry.core.errors import InputError
 from sympatry.occurrences.constants import FEWEST_UNITS, HOST_SHARE, HOST_SHARE_AT_ONCE, PLACE_METRES, TILES_PER_UNIT
-from sympatry.occurrences.parts.runner import LIBRARY_BYTES
+from sympatry.occurrences.parts.runner import LIBRARY_BYTES, TASK_BYTES
 from sympatry.occurrences.records import NO_DAY, Records
 from sympatry.occurrences.tiles.grid import METRES_PER_DEGREE, Grid
 from sympatry.occurrences.tiles.index import TileIndex
@@ -43,10 +43,11 @@ class Spots(NamedTuple):
 
 def read_sightings(records: Records, index: TileIndex) -> pd.DataFrame:
     """The records behind an index, with their `tile`, `blur` and `clock`."""
-    if (needed := LIBRARY_BYTES + len(records) * _BYTES_PER_RECORD) > records.memory:
+    held = len(records) * _BYTES_PER_RECORD
+    if (needed := LIBRARY_BYTES + held + min(held / 3, TASK_BYTES)) > records.memory:
         raise InputError(
             f"Finding hosts holds all {len(records):,} records in memory, which takes about "
-            f"{needed / 1e9:.1f} GB. Raise --memory, or take a part at a time with --bbox."
+            f"{needed / 1e9:.2f} GB. Raise --memory, or take a part at a time with --bbox."
         )
     names = ("taxon", "latitude", "longitude", "observer", "day", "minute", "accuracy")
     table = pd.concat(pd.DataFrame({name: batch[name] for name in names}) for batch in records.batches(details=True))

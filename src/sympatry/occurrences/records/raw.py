@@ -157,5 +157,5 @@ def _doubts(plan: ColumnPlan, settings: ReadSettings, unread: dict[str, str]) ->
     flagged = any(
         exclusion.header in ("coordinatesobscured", "obscured", "taxongeoprivacy") for exclusion, _ in plan.exclusions
     )
-    if plan.provider is INATURALIST and plan.identifiers[0] and not flagged and "public" not in accuracy:
+    if plan.provider == INATURALIST and plan.identifiers[0] and not flagged and "public" not in accuracy:
         yield "An iNaturalist export lacks the column coordinates_obscured, so obscured records may remain. Export it."

@@ -16,6 +16,7 @@ from sympatry.core.errors import InputError
 from sympatry.core.options import takes
 from sympatry.core.results import Result
 from sympatry.core.wording import counted
+from sympatry.occurrences.parts.runner import return_memory
 from sympatry.occurrences.records import read_records
 from sympatry.occurrences.regions.cells import FEWEST_PRESENCES, gather
 from sympatry.occurrences.regions.clustering import cluster
@@ -103,13 +104,16 @@ def regions(options: RegionsOptions) -> Regions:
                 f"Only {len(cells.keys)} of {len(occupied.keys):,} cells of {cells.grid.size:,.0f} m hold "
                 f"{FEWEST_PRESENCES} or more presences, and {needed} are needed. Bring more records, or change --cell."
             )
+        thin = len(occupied.keys) - len(cells.keys)
+        del occupied
+        return_memory()
         rng = np.random.default_rng(seed)
         region, widths = cluster(place(cells, rng), weigh(cells), count, rng)
 
     notes = []
     if cell is None:
         notes.append(f"Cells are {cells.grid.size:,.0f} m wide, chosen from the density of records; --cell changes it.")
-    if thin := len(occupied.keys) - len(cells.keys):
+    if thin:
         notes.append(
             f"{counted(thin, 'cell', 'has')} under {FEWEST_PRESENCES} presences (a taxon in a tile), and no region."
         )

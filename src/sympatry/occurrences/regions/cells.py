@@ -43,14 +43,18 @@ def gather(index: TileIndex, size: float | None, needed: int) -> Cells:
         parts.append(membership(cell).T.tocsr() @ sparse.csr_array(held, (len(cell), len(index.taxon_group))))
         keys.append(own)
     distinct, cell = np.unique(np.concatenate(keys), return_inverse=True)  # A cell may reach into several parts.
-    counts = membership(cell).T.tocsr() @ sparse.vstack(parts, format="csr")
+    stacked = sparse.vstack(parts, format="csr")
+    del parts
+    counts = membership(cell).T.tocsr() @ stacked
     counts.sort_indices()
     return Cells(grid, distinct, counts, membership(index.taxon_group))
 
 
 def membership(labels: Integers) -> sparse.csr_array:
     """Items by labels, with a 1 for each item's label."""
-    return sparse.csr_array((np.ones(len(labels), np.float32), labels, np.arange(len(labels) + 1)))
+    return sparse.csr_array(
+        (np.ones(len(labels), np.float32), labels.astype(np.int32), np.arange(len(labels) + 1, dtype=np.int32))
+    )
 
 
 def _locate(presences: Presences, grid: Grid) -> tuple[Integers, Integers]:

@@ -63,7 +63,9 @@ def _correspondence(cells: Cells, weight: Floats, rng: np.random.Generator) -> F
     shares = groups.T.toarray() * mass / np.maximum(effort.sum(axis=0), 1e-12)[:, None]
     # Adding the mean mass stops a few rare taxa from claiming an axis.
     rows, columns = 1 / np.sqrt(weight), 1 / np.sqrt(mass + mass.mean())
-    observed = linalg.aslinearoperator(sparse.diags_array(rows) @ counts @ sparse.diags_array(columns))
+    counts.data *= np.repeat(rows, np.diff(counts.indptr))  # In place, as this is the largest array of all.
+    counts.data *= columns[counts.indices]
+    observed = linalg.aslinearoperator(counts)
     expected = linalg.aslinearoperator(rows[:, None] * effort) @ linalg.aslinearoperator(shares * columns)
     residual = observed - expected
     if np.linalg.norm(residual @ rng.standard_normal(len(mass))) < 1e-5:

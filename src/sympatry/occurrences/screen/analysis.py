@@ -51,7 +51,7 @@ def screen(options: ScreenOptions) -> Screen:
         ranking = Ranker(model, query, tests, runner).rank(options.top)
         return_memory()
         with progress.stage("Checking the top pairs on other grids"):
-            first = {name: column[:PAIRS_CHECKED] for name, column in next(ranking.parts()).items()}
+            first = ranking.head(PAIRS_CHECKED)
             scales = check_scales(records, model, first["a"], first["b"], first["overlap"], runner.with_files())
     return_memory()
     settings |= {

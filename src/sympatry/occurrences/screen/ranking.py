@@ -81,6 +81,15 @@ class Ranking:
     parts: Callable[[], Iterator[Columns]]
     striking: Spool
 
+    def head(self, count: int) -> Columns:
+        """The first of the listed pairs."""
+        found = []
+        for pairs in self.parts():
+            found.append({name: column[:count] for name, column in pairs.items()})
+            if (count := count - len(pairs["a"])) <= 0:
+                break
+        return concatenate(found)
+
 
 @dataclass(frozen=True, eq=False)
 class Ranker:

@@ -67,12 +67,12 @@ class Screen(Result):
         """Take the top of the list without loading the rest.
 
         Args:
-            count: How many pairs, up to 250,000.
+            count: How many pairs.
 
         Returns:
             The first rows of `pairs`.
         """
-        return self._label({name: column[:count] for name, column in next(self._ranking.parts()).items()})
+        return self._label(self._ranking.head(count))
 
     @functools.cached_property
     def known(self) -> pd.DataFrame | None:

@@ -13,7 +13,7 @@ from sympatry.files.writing import write_table
 from sympatry.occurrences.parts.runner import Runner, return_memory
 from sympatry.occurrences.screen.scoring import Columns
 
-_PAIRS_PER_PART = 250_000
+_PAIRS_PER_PART = 50_000
 _FILE = "ranked.parquet"
 
 

@@ -127,8 +127,7 @@ def _choose(screened: Screen, top: int) -> Columns:
     The screen demotes what it can explain, but those pairs are what users ask about.
     """
     ranking, key = screened._ranking, screened.settings["rank_by"]
-    listed = {name: column[:top] for name, column in next(ranking.parts()).items()}
-    keys, parts = (key, "apparent" if key == "score" else key), [listed]
+    keys, parts = (key, "apparent" if key == "score" else key), [ranking.head(top)]
     for pairs in map(ranking.totals.complete, in_parts(ranking.striking)):
         parts += [select(pairs, pairs["q"] <= DISCOVERY_Q), *(best(pairs, name, top) for name in keys)]
     pool = concatenate(parts)
