@@ -2,7 +2,7 @@
 
 Run: python -m benchmarks.occurrences.scale FOLDER [PART...]
 The parts are copies, parquet, csv, cluster, shapes and commands, by default all. Inputs are made once and kept in
-FOLDER. All together need 45 GB of disk and 30 minutes. Linux only.
+FOLDER. All together need 30 GB of disk and 25 minutes. Linux only.
 """
 
 import contextlib
@@ -87,7 +87,7 @@ def shuffled(ending: str, folder: Path, marks: Marks) -> None:
 
 
 def cluster(folder: Path, marks: Marks) -> None:
-    source = shuffled_world(folder, 30)
+    source = shuffled_world(folder, 10)
     alone = run("screen", source)
     whole = run("screen", source, "--workers", 4)
     maimed = run("screen", source, "--workers", 4, kill_after=whole.cost.seconds / 2)

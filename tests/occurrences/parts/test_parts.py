@@ -31,7 +31,7 @@ def test_a_screen_in_parts_is_the_screen_of_the_whole(export, options, request):
     request.getfixturevalue("small_parts")
     parted = sympatry.screen(export[::-1], memory="500MB", **options)
     assert len(whole._index.parts) == 1 and len(parted._index.parts) >= 3
-    assert parted._index.parts_kept == 1
+    assert parted._index.parts_kept == 0
     assert_same(parted.pairs, whole.pairs, ["taxon_a", "taxon_b"])
     assert_same(parted.taxa, whole.taxa)
     assert_same(parted.scales, whole.scales)

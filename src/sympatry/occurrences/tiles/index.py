@@ -85,7 +85,7 @@ class TileIndex:
     def parts_kept(self) -> int:
         """How many parts, from the first, stay in memory. The others are mapped for each use."""
         sizes = [sum(len(array) * array.row_bytes for array in part.values()) for part in self.parts]
-        return max(int(np.searchsorted(np.cumsum(sizes), self.room)), 1)
+        return int(np.searchsorted(np.cumsum(sizes), self.room)) if len(sizes) > 1 else 1
 
     @cached_property
     def whole(self) -> TileTable:
