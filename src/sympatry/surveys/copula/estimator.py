@@ -24,6 +24,7 @@ class LatentEstimator:
     """A copula on its way to the best fit.
 
     Attributes:
+        rounds: How many it has had.
         moments, edges: The latest E-step, and the evidence on the pairs that it gave.
         deviance: Minus twice the log-likelihood, plus the prices of edges and loadings. Lower is better.
         progress: How far it fell in the last round.
@@ -51,7 +52,7 @@ class LatentEstimator:
         self.deviance = self.distance = self.progress = np.inf
         self._prior, self._only_factors = prior or LoadingPrior.around(loadings), prior is not None
         self._candidates = Candidates(*np.empty((4, 0)))
-        self._edges_after, self._round, self._damping = edges_after, 0, _LEAST_DAMPING
+        self._edges_after, self.rounds, self._damping = edges_after, 0, _LEAST_DAMPING
         self._deviances: list[float] = []
         self._loadings: LoadingStep | None = None
         self._last_step: Floats = np.zeros(loadings.shape)
@@ -64,7 +65,7 @@ class LatentEstimator:
 
     @property
     def _has_edges(self) -> bool:
-        return self._round > self._edges_after and not self._only_factors
+        return self.rounds > self._edges_after and not self._only_factors
 
     @property
     def edge_prices(self) -> Floats:
@@ -106,16 +107,16 @@ class LatentEstimator:
         for length in _LENGTHS:
             if edges:
                 self.model, self._candidates = edges.taken(moved, length)
-            likelihood = self.moments.log_likelihood if self._round else -np.inf
+            likelihood = self.moments.log_likelihood if self.rounds else -np.inf
             moments = self.posterior.update(
-                self.model, sweeps=1 if self._round and length == 1 and not self.dense else 2
+                self.model, sweeps=1 if self.rounds and length == 1 and not self.dense else 2
             )
             # Edges that fade lower the likelihood, but by no more than their price.
             fading = edges.prices.sum() / 2 if edges and not self.dense else 0
             if not edges or 2 * (likelihood - moments.log_likelihood) < DEVIANCE_ERROR + fading:
                 break
         self.moments, model, data = moments, self.model, self.data
-        self._round += 1
+        self.rounds += 1
         self.deviance = -2 * self.moments.log_likelihood * data.typical_sites / data.sites
         self.distance = 0.0 if self._has_edges or self._only_factors else np.inf
         if model.factors:
@@ -137,6 +138,6 @@ class LatentEstimator:
 
     def _move_loadings(self, fit: LoadingStep) -> None:
         self._prior = self._prior if self._only_factors else fit.prior
-        step = fit.step + _MOMENTUM * (self._round > _ROUNDS_WITHOUT) * self._last_step
+        step = fit.step + _MOMENTUM * (self.rounds > _ROUNDS_WITHOUT) * self._last_step
         step /= np.maximum(np.linalg.norm(step, axis=1) / (_LONGEST_STEP * self.model.scales), 1)[:, None]
         self.model, self._last_step = replace(self.model, loadings=self.model.loadings + step), step

@@ -35,6 +35,7 @@ _LIKELY, _PLAIN = 1.3, 2.0
 _UNSETTLED, _PATIENCE = 0.25, 60
 # Among more sites than this, even what unfinished edges leave passes for a factor, so it must be as strong as here.
 _SITES_WITHOUT_TRIAL = 2_000
+_FEW_TRIALS, _FAR = 8, 1.0
 _STEPS_LEFT = 4  # What a fit has yet to gain, in times its last gain.
 _PROMISING, _IDLE = 0.8, 0.9  # the shares of the edges' price that a new factor leaves
 _DENSE_TAXA = range(5, 41)  # enough pairs to learn a prior from, and few enough that a model with them all is quick
@@ -50,13 +51,16 @@ def fit_latent(data: Intervals, factors: int | None = None) -> tuple[LatentEstim
     """The fit with this many factors, or by default the best number, and whether it converged."""
     whole = data.common.all() or data.common.sum() < TAXA_PER_FACTOR * (factors or 0)
     best = _search(data if whole else data.of_taxa(data.common), factors)
+    stuck = _is_stuck(best)
     if not factors and best.data.taxa in _DENSE_TAXA and (best.model.factors or best.partners.any()):
         best = _sparse_or_dense(best)
     if not whole and best.dense and data.taxa in _DENSE_TAXA:
         best = LatentEstimator(data, np.empty((data.taxa, 0)), dense=True)
     elif not whole:
-        best.settle(_NEAR, _ROUNDS_TO_COMPARE)
         best = best.continued(data, best.model.among(data.common))
+    if stuck:
+        best.settle(_NEAR, 0 if whole else _FIRST_ROUNDS)
+        return best, False
     best.settle(_NEAR, _FIRST_ROUNDS)
     best.creep(_patience(data))
     tolerance = _SETTLED if _patience(data) else _SETTLED_IF_LARGE
@@ -74,6 +78,8 @@ def _search(data: Intervals, factors: int | None) -> LatentEstimator:
         best = trial
         best.settle(_NEAR, _FIRST_ROUNDS + 2)
     untried, forced = best.model.factors, factors is not None
+    if not forced and _is_stuck(best):
+        return best
     allowed = iter(range(most if forced else affordable))
     best = _add_factors(best, most, allowed, forced=forced)
     while not forced and untried and best.model.factors:
@@ -104,6 +110,16 @@ def _affordable_trials(data: Intervals) -> int:
 
 def _patience(data: Intervals) -> int:
     return min(_affordable_trials(data) // 4, _PATIENCE)
+
+
+def _is_stuck(fit: LatentEstimator) -> bool:
+    """Whether a large fit has had its rounds and is far from settled, as happens where edges are anything but sparse.
+
+    Its deviance then compares with no other, and more rounds would cost minutes.
+    """
+    large = _affordable_trials(fit.data) < _FEW_TRIALS
+    fit.settle(_NEAR, _ROUNDS_TO_COMPARE - fit.rounds * large)
+    return large and fit.distance > _FAR
 
 
 def _add_factors(best: LatentEstimator, most: int, allowed: Iterator[int], *, forced: bool) -> LatentEstimator:
