@@ -42,6 +42,16 @@ def test_useless_covariates_are_shrunk_away(covariates, family):
     assert marginals._fit.terms_spent.mean() < 6
 
 
+def test_covariates_that_say_the_same_fit_as_one_does():
+    truth = sympatry.simulate_community(100, 40, effort=1, curved=1, seed=2)
+    once = truth.covariates
+    repeated = once.assign(**{f"{name}_{times}": times * once[name] for name in once for times in (2, 3, 4)})
+    one, other = (
+        sympatry.fit_marginals(truth.table, own, family="negbin").latent_bounds()[1] for own in (once, repeated)
+    )
+    assert np.abs(one - other).mean() < 0.06
+
+
 def test_held_out_predictors_agree_with_refitting(covariates):
     few = covariates[:40][["depth"]]
     table = counts(np.sin(covariates["depth"].to_numpy() / 5 + np.arange(30)[:, None]) + 2)[:40]

@@ -13,7 +13,7 @@ from sympatry.surveys.marginals.catalogue import FAMILIES
 from sympatry.surveys.marginals.family import Cells, Family
 from sympatry.surveys.marginals.fit import Block, Fit, cells_of, for_each_taxon, quietly
 from sympatry.surveys.marginals.newton import Optimum, maximise, weak_prior
-from sympatry.surveys.marginals.shrinkage import Shrinkage, Variances
+from sympatry.surveys.marginals.shrinkage import Shrinkage, Variances, adapted
 
 _BLOCK_CELLS = 30_000  # A block's arrays stay in the processor's cache.
 _ALIASED = 1e-7  # R's tolerance
@@ -24,6 +24,7 @@ _MOST_SCATTER = 10.0
 _CAUTION = 1.4
 # One step overshoots at a site that alone decides a coefficient, so it is kept within these standard errors.
 _LEAST_LEFT, _FARTHEST_SHIFT = 0.05, 3.0
+_SWING = 0.7  # of the last step, taken back
 _SETTLED = 0.3  # coefficients, in effect, for each taxon
 
 
@@ -36,6 +37,8 @@ class _Task(NamedTuple):
     classes: Floats
     start: Floats
     precisions: Floats | None = None
+    step: Floats = np.zeros((1, 1))
+    gain: Floats = np.ones((1, 1))
 
 
 def fit_arrays(
@@ -142,7 +145,7 @@ def _learn_priors(tasks: list[_Task], basis: Floats, shrinkage: Shrinkage) -> li
         ]
     )
 
-    def step(task: _Task) -> tuple[Floats, Floats, Floats]:
+    def step(task: _Task) -> tuple[_Task, Floats, Floats]:
         if _could_fit_exactly(task, basis):
             best = _optimum(task, basis)
             best.parameters[:, terms:] = _leave_out(task, best, basis, best.parameters[:, terms:])[1]
@@ -150,7 +153,13 @@ def _learn_priors(tasks: list[_Task], basis: Floats, shrinkage: Shrinkage) -> li
             best = maximise(task.family, task.cells, basis, task.start, precisions=task.precisions, steps=1)
         errors, sites = _variances(best, basis), task.cells.seen.sum(axis=1)
         spent = terms - np.sum(precisions[task.columns] * errors, axis=1)
-        return best.parameters + best.step, errors, best.overdispersion * (sites / np.maximum(sites - spent, 1)) ** 2
+        # No step is checked here, so a taxon that swings to and fro takes shorter ones.
+        swung = np.sum(best.step * task.step, axis=1, keepdims=True) < -_SWING * np.sum(
+            np.square(task.step), axis=1, keepdims=True
+        )
+        gain = adapted(task.gain, swung)
+        moved = task._replace(start=best.parameters + gain * best.step, step=best.step, gain=gain)
+        return moved, errors, best.overdispersion * (sites / np.maximum(sites - spent, 1)) ** 2
 
     # Values that would scatter more around held-out predictions than their family allows count for less.
     rounds = int(np.clip(_WORK_FOR_ROUNDS / (taxa * (len(basis) + 10 * terms) * terms**2), *_ROUNDS))
@@ -162,9 +171,9 @@ def _learn_priors(tasks: list[_Task], basis: Floats, shrinkage: Shrinkage) -> li
         if change < _SETTLED or done == rounds:
             break
         (coefficients, errors), found = np.empty((2, taxa, terms)), np.empty((taxa, 1))
-        for number, (parameters, own, excess) in enumerate(map_threads(quietly(step), list(tasks))):
-            tasks[number], columns = tasks[number]._replace(start=parameters), tasks[number].columns
-            coefficients[columns], errors[columns], found[columns, 0] = parameters[:, :terms], own, excess
+        for number, (task, own, excess) in enumerate(map_threads(quietly(step), list(tasks))):
+            tasks[number], columns = task, task.columns
+            coefficients[columns], errors[columns], found[columns, 0] = task.start[:, :terms], own, excess
         if done:  # The first step, from flat models, is too rough to learn from.
             change = variances.update(coefficients[:, free:] / units, caution * scatter * errors[:, free:] / units**2)
             scatter = np.sqrt(scatter * np.clip(np.nan_to_num(found), 1, _MOST_SCATTER))

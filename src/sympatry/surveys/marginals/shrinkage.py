@@ -26,6 +26,11 @@ class Shrinkage:
     spatial: Flags
 
 
+def adapted(gains: Floats, swung: Flags) -> Floats:
+    """The shares of their steps to take next: less for those that swung back, and otherwise more."""
+    return np.where(swung, gains / 2, np.minimum(1.4 * gains, 1))
+
+
 class Variances:
     """The variances of the bands, for every taxon."""
 
@@ -37,6 +42,7 @@ class Variances:
         self._members = 1.0 * (bands[:, None] == np.arange(bands.max() + 1))
         self._bands = bands
         self.shared: Floats = np.full(bands.max() + 1, min(0.5, 2 / (bands.max() + 1)))
+        self._gains, self._step = np.ones_like(self.shared), np.zeros_like(self.shared)
         self._multiples: Floats = np.ones((taxa, len(self.shared)))
 
     @property
@@ -57,7 +63,10 @@ class Variances:
         information = np.sum(weights * (told**2 @ self._members), axis=0)
         noise = np.sqrt(2 * np.sum(weights**2 * (told**2 @ self._members), axis=0))
         excess = (np.sum(weights * (squares - counts), axis=0) - self._chance * noise) / information
-        shared = np.clip(self.shared * np.clip(1 + excess, 1 / _LARGEST_CHANGE, _LARGEST_CHANGE / 2), *_VARIANCE_RANGE)
+        step = np.log(np.clip(1 + excess, 1 / _LARGEST_CHANGE, _LARGEST_CHANGE / 2))
+        # Covariates that say the same all rise at once, and then all fall. A band that swings takes shorter steps.
+        self._gains, self._step = adapted(self._gains, step * self._step < 0), step
+        shared = np.clip(self.shared * np.exp(self._gains * step), *_VARIANCE_RANGE)
         self._multiples = (squares * self._multiples + _SHARED_WEIGHT) / (counts + _SHARED_WEIGHT)
         self.shared = shared
         odds = told / (1 - told + 1e-12) * self.of_columns / old
