@@ -181,7 +181,7 @@ def _hub_discount(fit: LatentEstimator, replaced: Floats, prices: Floats) -> flo
     follows = fit.model.correlation[hub] * np.sqrt(fit.data.known) * (np.arange(fit.data.taxa) != hub)
     weights = np.triu(np.outer(follows, follows), 1)
     left = np.sum(weights * _in_errors(fit.edges.absent.score, fit)) / np.linalg.norm(weights)
-    return float(max(HUB_DISCOUNT * prices[hub] - HUB_DOUBT * max(left, 0) ** 2, 0))
+    return float(max(HUB_DISCOUNT * prices[hub] - HUB_DOUBT * max(float(left), 0) ** 2, 0))
 
 
 def _with_unexplained(fit: LatentEstimator, most: int, margin: float) -> LatentEstimator | None:

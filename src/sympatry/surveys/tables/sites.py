@@ -44,9 +44,9 @@ def site_ids(columns: pd.DataFrame, name: str) -> "pd.Index[str]":
     return ids
 
 
-def among(labels: "pd.Index[str]", others: Iterable[str]) -> Flags:
+def among(labels: "pd.Index[str] | pd.Series[str]", others: Iterable[str]) -> Flags:
     """As `isin`, which converts Arrow's strings one at a time."""
-    return labels.astype(object).isin(np.asarray(others, object))
+    return pd.Index(labels, dtype=object).isin(np.asarray(others, object))
 
 
 def without_totals(frame: pd.DataFrame, column: str) -> tuple[pd.DataFrame, list[str]]:
