@@ -1,7 +1,9 @@
 import os
 import subprocess
 import sys
+import tempfile
 import time
+from pathlib import Path
 
 import psutil
 import pytest
@@ -57,3 +59,10 @@ def test_the_helper_ends_with_a_killed_run():
             if helper.status() == psutil.STATUS_ZOMBIE:
                 raise psutil.ZombieProcess(helper.pid)
             time.sleep(0.01)
+
+
+def test_the_helpers_temporary_files_go_with_it(tmp_path):
+    with helper_process():
+        folder = Path(settled(hand_over(tempfile.mkdtemp), tmp_path / "done"))
+        assert folder.is_dir()
+    assert not folder.exists()

@@ -29,8 +29,12 @@ def collect_rarely() -> None:
 @contextmanager
 def helper_process(*modules: str) -> Iterator[None]:
     """Let `hand_over` use a second process while the block runs. It starts by importing these modules."""
+    from sympatry.core.machine import Scratch
+
     command = [sys.executable, "-P", "-m", __name__, *modules]
-    process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    scratch = Scratch()  # The helper is killed, so it cannot delete its own temporary files.
+    environment, pipe = os.environ | {"TMPDIR": str(scratch.path)}, subprocess.PIPE
+    process = subprocess.Popen(command, env=environment, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
     queue = ThreadPoolExecutor(1)
 
     def ask(task: bytes) -> Any:
@@ -48,6 +52,7 @@ def helper_process(*modules: str) -> Iterator[None]:
         queue.shutdown(cancel_futures=True)
         with suppress(OSError), process:  # Closes the pipes, in which part of a task may be left.
             pass
+        scratch.close()
 
 
 def hand_over(function: Callable[..., Answer], *arguments: object) -> Callable[[], Answer]:

@@ -70,10 +70,29 @@ class Scratch:
     A pickle carries its files, since the folder goes with this process.
     """
 
+    path: Path
     _owned: ClassVar[weakref.WeakValueDictionary[Path, "Scratch"]] = weakref.WeakValueDictionary()
+    _homes: ClassVar[weakref.WeakValueDictionary[tuple[int, str], "Scratch"]] = weakref.WeakValueDictionary()
 
     def __init__(self, parent: Path | None = None) -> None:
-        parent = parent or Path(tempfile.gettempdir())
+        if parent is None:
+            # A lock holds a file open, and a process may open only a few hundred. So its folders lie in one locked one.
+            key = os.getpid(), tempfile.gettempdir()
+            with writing_scratch():
+                home = self._homes.get(key)
+                if home is None or not home.path.exists():  # The system may have emptied the temporary folder.
+                    home = self._homes[key] = Scratch(Path(tempfile.gettempdir()))
+                self.path = Path(tempfile.mkdtemp(dir=home.path))
+            self.close: Callable[[], object] = weakref.finalize(self, home._remove_inner, self.path)
+        else:
+            self._claim_in(parent)
+        self._owned[self.path] = self
+
+    def _remove_inner(self, folder: Path) -> None:
+        """A method, so that this folder lasts until the last call."""
+        shutil.rmtree(folder, ignore_errors=True)
+
+    def _claim_in(self, parent: Path) -> None:
         for folder in parent.glob(f"{_SCRATCH_PREFIX}*"):
             if folder not in self._owned:
                 _clear_if_abandoned(folder)
@@ -83,7 +102,6 @@ class Scratch:
         # Marked only once locked, so that no other run takes a newborn folder for an abandoned one.
         (self.path / ".claimed").touch()
         self.close = weakref.finalize(self, _remove, self.path, lock)
-        self._owned[self.path] = self
 
     @classmethod
     def at(cls, path: Path) -> "Scratch":

@@ -1,6 +1,7 @@
 """Running tasks on Dask. Their data stays in scratch files, so a worker that dies takes nothing with it."""
 
 import pickle
+import tempfile
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -73,10 +74,12 @@ class ClusterRunner(Runner):
         if versions - {__version__}:
             raise InputError(f"The cluster's workers have sympatry {', '.join(sorted(versions))}. {remedy}")
         self.processes = sum(client.nthreads().values())
-        self._shares_scratch = self._all_see([self._functions.path / ".claimed"])
+        with writing_scratch():
+            (probe := self._functions.path / ".probe").touch()
+        self._shares_scratch = self._all_see([probe])
         if not self._shares_scratch:
             progress.tell(
-                f"The workers cannot see {self._functions.path.parent}, so this machine reads the records and sends "
+                f"The workers cannot see {tempfile.gettempdir()}, so this machine reads the records and sends "
                 "them the index. To share the reading too, set TMPDIR to a folder that all of them reach."
             )
 
@@ -111,7 +114,7 @@ class ClusterRunner(Runner):
             if isinstance(answer, transport.Lacking):
                 if self._shares_scratch:  # Then tasks write files too.
                     raise InputError(
-                        f"The worker {answer.worker} cannot see {file.parents[1]}, as the others can. "
+                        f"The worker {answer.worker} cannot see {tempfile.gettempdir()}, as the others can. "
                         "Give it that folder, or stop it."
                     )
                 needed = [path for folder in packed.folders for path in folder.files()]
