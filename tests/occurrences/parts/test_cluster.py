@@ -128,6 +128,16 @@ def test_killed_workers_change_nothing(snapshot, in_one_part, small_parts, monke
     assert set(psutil.Process().children()) <= others
 
 
+def test_after_ctrl_c_nothing_is_asked_of_local_workers(monkeypatch):
+    """They hear it too, and Dask would wait for the answer of one that is dying."""
+    others, asked = set(psutil.Process().children()), []
+    with pytest.raises(KeyboardInterrupt), cluster.cluster_runner(None, 1, None, 10**9):
+        monkeypatch.setattr(distributed.Client, "run", lambda *call, **_: asked.append(call) or {})
+        raise KeyboardInterrupt
+    assert not asked
+    assert set(psutil.Process().children()) <= others
+
+
 def test_a_script_needs_no_main_guard(snapshot, in_one_part, tmp_path):
     script = tmp_path / "script.py"
     script.write_text(f"import sympatry\nprint(sympatry.screen({str(snapshot)!r}, top=3000, workers=1).summary())")

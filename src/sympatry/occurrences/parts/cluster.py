@@ -127,8 +127,9 @@ class ClusterRunner(Runner):
 
     def close(self) -> None:
         """Leave nothing behind on the workers."""
-        with suppress(OSError):
-            self._ask(self._transport.forget, list(self._sent))
+        if not self._local:  # Those are about to be killed. Ctrl-C reaches them too, and Dask waits for the dying.
+            with suppress(OSError):
+                self._ask(self._transport.forget, list(self._sent))
         self._fetcher.shutdown(wait=False)
         self._functions.close()
 
