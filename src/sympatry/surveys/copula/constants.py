@@ -9,9 +9,9 @@ LEAST_INFORMATION = 0.3**-2
 # With less information than this many sites with exact values, even a strong edge could not be told from chance. Such
 # pairs hardly count among the tests, so that rare taxa do not cost the common ones their edges.
 TELLING_SITES = 20.0
-# A taxon that reveals less than presences at this many sites would is rare. Rare taxa follow gradients less than common
-# ones do, and they can be most of a table, so they have no say in the number of factors or in the priors.
-COMMON_SITES = 8
+# A taxon is rare if it reveals less than presences at this many sites would, and at this share of them. Rare taxa
+# follow gradients less than common ones do, and can be most of a table, so they have no say in factors or priors.
+COMMON_SITES, COMMON_SHARE = 8, 0.05
 # A pair whose probability of being an edge is below this has no weight in the model.
 LEAST_INCLUSION = 0.05
 # The prior expects at most this many partners for a taxon. A denser graph would pass for a hidden gradient too cheaply.

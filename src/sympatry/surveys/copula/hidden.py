@@ -34,7 +34,7 @@ _LIKELY, _PLAIN = 1.3, 2.0
 # A fit that seems settled may yet gain this share of its edges' price, given up to so many more rounds.
 _UNSETTLED, _PATIENCE = 0.25, 60
 # Among more sites than this, even what unfinished edges leave passes for a factor, so it must be as strong as here.
-_SITES_WITHOUT_TRIAL = 2_000
+_SITES_WITHOUT_TRIAL = 20_000
 _FEW_TRIALS, _FAR = 8, 1.0
 _STEPS_LEFT = 4  # What a fit has yet to gain, in times its last gain.
 _PROMISING, _IDLE = 0.8, 0.9  # the shares of the edges' price that a new factor leaves
@@ -52,9 +52,9 @@ def fit_latent(data: Intervals, factors: int | None = None) -> tuple[LatentEstim
     whole = data.common.all() or data.common.sum() < TAXA_PER_FACTOR * (factors or 0)
     best = _search(data if whole else data.of_taxa(data.common), factors)
     stuck = _is_stuck(best)
-    if not factors and best.data.taxa in _DENSE_TAXA and (best.model.factors or best.partners.any()):
+    if not factors and data.taxa in _DENSE_TAXA and (best.model.factors or best.partners.any()):
         best = _sparse_or_dense(best)
-    if not whole and best.dense and data.taxa in _DENSE_TAXA:
+    if not whole and best.dense:
         best = LatentEstimator(data, np.empty((data.taxa, 0)), dense=True)
     elif not whole:
         best = best.continued(data, best.model.among(data.common))
@@ -71,7 +71,7 @@ def _search(data: Intervals, factors: int | None) -> LatentEstimator:
     most = most_factors(data) if factors is None else factors
     affordable = _affordable_trials(data)
     margin = _LIKELY if affordable >= most else _PLAIN
-    margin *= np.sqrt(max(data.freedom / _SITES_WITHOUT_TRIAL, 1))
+    margin *= max(data.freedom / _SITES_WITHOUT_TRIAL, 1)
     best = LatentEstimator(data, np.empty((data.taxa, 0)))
     best.settle(_NEAR, _FIRST_ROUNDS)
     while best.model.factors < most and (trial := _with_unexplained(best, most, margin)):
@@ -142,6 +142,9 @@ def _beats(trial: LatentEstimator, best: LatentEstimator) -> bool:
     best.settle(_NEAR, _ROUNDS_TO_COMPARE)
     trial.settle(_NEAR, _FIRST_ROUNDS + 1)
     dropping = trial.model.factors < best.model.factors
+    # Edges that stand in for a strong gradient never settle, and their deviance then means nothing.
+    if best.distance > _FAR and not dropping:
+        return True
     hurried = not dropping and _patience(best.data) < _PATIENCE
     for _ in range(_ROUNDS_TO_COMPARE):
         behind, price = _lead(best, trial), trial.edges.prices.sum()
@@ -156,7 +159,7 @@ def _beats(trial: LatentEstimator, best: LatentEstimator) -> bool:
         for fit in (best, trial):
             fit.creep(_patience(fit.data))
     # In a tie a factor stays: a missing one makes false edges, where a spare one only costs some power.
-    return _lead(trial, best) > DEVIANCE_ERROR * dropping
+    return _lead(trial, best) > DEVIANCE_ERROR * dropping and not (dropping and trial.distance > _FAR)
 
 
 def _lead(one: LatentEstimator, other: LatentEstimator) -> float:

@@ -9,7 +9,7 @@ from scipy import special
 from sympatry.core.arrays import Flags, Floats, Integers
 from sympatry.surveys.copula.calibration import calibrated
 from sympatry.surveys.copula.clusters import EffectiveSites
-from sympatry.surveys.copula.constants import COMMON_SITES, MOST_PARTNERS, TAXA_PER_FACTOR, TELLING_SITES
+from sympatry.surveys.copula.constants import COMMON_SHARE, COMMON_SITES, MOST_PARTNERS, TAXA_PER_FACTOR, TELLING_SITES
 from sympatry.surveys.copula.model import Copula
 from sympatry.surveys.copula.numbering import over_all_pairs
 from sympatry.surveys.copula.posterior import Posterior
@@ -76,7 +76,7 @@ class Intervals:
     @cached_property
     def common(self) -> Flags:
         """The taxa that are not rare, or all if those are too few to choose among factors."""
-        share = min(COMMON_SITES / self.sites, 0.5)
+        share = min(COMMON_SITES / self.sites, COMMON_SHARE)
         common: Flags = self.known > np.exp(-(special.ndtri(share) ** 2)) / (2 * np.pi * share * (1 - share))
         return common if common.sum() >= 2 * TAXA_PER_FACTOR else np.ones_like(common)
 
