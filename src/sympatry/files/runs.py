@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+from sympatry.core.machine import map_threads
+
 RUN_FILE = "run.json"
 PREPARED_FILE = "records.parquet"
 
@@ -50,7 +52,7 @@ def write_run(folder: Path, about: Mapping[str, Any], kept: Mapping[str, str]) -
         "program": "sympatry",
         **about,
         "files": files,
-        "checksums": {name: checksum(folder / name) for name in files},
+        "checksums": dict(zip(files, map_threads(checksum, (folder / name for name in files)), strict=True)),
         **({"kept": kept} if kept else {}),
     }
     (folder / RUN_FILE).write_text(_sealed(json.loads(json.dumps(run, default=_plain))), encoding="utf-8")

@@ -112,6 +112,10 @@ def _patience(data: Intervals) -> int:
     return min(_affordable_trials(data) // 4, _PATIENCE)
 
 
+def _is_costly(data: Intervals) -> bool:
+    return _patience(data) < _PATIENCE
+
+
 def _is_stuck(fit: LatentEstimator) -> bool:
     """Whether a large fit has had its rounds and is far from settled, as happens where edges are anything but sparse.
 
@@ -126,7 +130,7 @@ def _add_factors(best: LatentEstimator, most: int, allowed: Iterator[int], *, fo
     start: LatentEstimator | None = best
     while start and start.model.factors < most:
         start.settle(_NEAR, _ROUNDS_TO_COMPARE)
-        trials, start, second_try = _with_more(start), None, start is not best
+        trials, start, second_try = _with_more(start, forced=forced), None, start is not best
         for _, trial in zip(allowed, trials, strict=False):
             if _beats(trial, best) or forced:
                 start = best = trial
@@ -145,7 +149,7 @@ def _beats(trial: LatentEstimator, best: LatentEstimator) -> bool:
     # Edges that stand in for a strong gradient never settle, and their deviance then means nothing.
     if best.distance > _FAR and not dropping:
         return True
-    hurried = not dropping and _patience(best.data) < _PATIENCE
+    hurried = not dropping and _is_costly(best.data)
     for _ in range(_ROUNDS_TO_COMPARE):
         behind, price = _lead(best, trial), trial.edges.prices.sum()
         # A new factor that is behind, and has let the edges come back, would change little even if it caught up.
@@ -203,10 +207,12 @@ def _with_unexplained(fit: LatentEstimator, most: int, margin: float) -> LatentE
     return LatentEstimator(data, np.hstack([fit.model.loadings, new]), edges_after=2) if count else None
 
 
-def _with_more(fit: LatentEstimator) -> Iterator[LatentEstimator]:
+def _with_more(fit: LatentEstimator, *, forced: bool) -> Iterator[LatentEstimator]:
     """Starts with one more factor: along what the model leaves unexplained, and then along what its edges explain."""
     if trial := _with_unexplained(fit, fit.model.factors + 1, 1):
         yield trial
+    if not forced and _is_costly(fit.data) and not fit.partners.any():
+        return
     new = _as_loadings(*_leading(_in_errors(fit.moments.excess + fit.moments.explained, fit), 1), fit.data)
     yield LatentEstimator(fit.data, np.hstack([fit.model.loadings, new]), edges_after=1)
 

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 _Z_95 = 1.959964
 _HEADLINE_EDGES = 12
+_MANY_PAIRS = 400_000
 _EDGE_COLUMNS = [
     "taxon_a",
     "taxon_b",
@@ -270,7 +271,7 @@ class Graph(CopulaResult):
 
     def headline(self) -> pd.DataFrame:
         if self.edges.empty:
-            nearest = np.argsort(-self._fit.pairs.evidence, kind="stable")[:5]
+            nearest = pd.Series(self._fit.pairs.evidence, copy=False).nlargest(5).index.to_numpy()
             return self.pairs.iloc[nearest][["taxon_a", "taxon_b", "estimate", "lower", "upper", "q"]].assign(edge="no")
         return self.edges.filter(
             ["taxon_a", "taxon_b", "partial_correlation", "estimate", "lower", "upper", "q", "probability", "stability"]
@@ -280,7 +281,7 @@ class Graph(CopulaResult):
         hidden = {"hidden_sites.csv": self.hidden_scores, "hidden_taxa.csv": self.hidden_loadings}
         return {
             "edges.csv": self.edges,
-            "pairs.csv": self.pairs,
+            "pairs.csv": self.pairs if len(self.pairs) < _MANY_PAIRS else self._shortened_pairs(),
             "graph.graphml": partial(write_graphml, self._weighted(), taxa=self.marginals.taxa),
             "path.csv": self.path,
             "variance.csv": self.variance,
@@ -289,6 +290,10 @@ class Graph(CopulaResult):
             **self.marginals.files(),
             **model_file(self, self._stored),
         }
+
+    def _shortened_pairs(self) -> pd.DataFrame:
+        """With seven digits, which nearly halves a very large file. `q` can be too small for that."""
+        return self.pairs.astype(dict.fromkeys(self.pairs.select_dtypes(float).columns.drop("q"), np.float32))
 
     def _stored(self) -> Stored:
         return {
