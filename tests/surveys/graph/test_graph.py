@@ -157,8 +157,8 @@ def test_criteria_and_steps(graph):
 
 
 def test_a_failure_to_converge_is_said_aloud(graph, monkeypatch):
-    monkeypatch.setattr(hidden, "_FIRST_ROUNDS", 1)
-    monkeypatch.setattr(hidden, "_MOST_ROUNDS", 0)
+    for name, rounds in {"_FIRST_ROUNDS": 1, "_ROUNDS_TO_COMPARE": 0, "_MOST_ROUNDS": 0}.items():
+        monkeypatch.setattr(hidden, name, rounds)
     with pytest.warns(sympatry.ConvergenceWarning):
         stopped = sympatry.graph(graph.marginals, hidden=0)
     assert not stopped.converged

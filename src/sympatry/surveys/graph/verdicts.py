@@ -89,9 +89,9 @@ def _judge(
         if kind == _ENVIRONMENT:
             signed = np.stack([-part, part])
             covariate[signed > largest], largest, number = number, np.maximum(largest, signed), number + 1
-    # A part is the product of two taxa's responses, so it has Sobel's (1982) standard error.
+    # A part is the product of two taxa's responses, so it is as clear as the less clear one (MacKinnon et al. 2002).
     variances = np.maximum(variances, 0)
-    errors = np.sqrt(variances[:, first] * noise[second] + variances[:, second] * noise[first])
+    errors = np.sqrt(np.maximum(variances[:, first] * noise[second], variances[:, second] * noise[first]))
     scale = np.sqrt(sources.totals[first] * sources.totals[second])
     raw = parts.sum(axis=0) / scale
     chance = np.sqrt(noise[first] * noise[second] * fit.prices.sites**2 / len(fit.scores))

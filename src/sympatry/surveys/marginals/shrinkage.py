@@ -1,7 +1,7 @@
 """How far smooth terms are shrunk.
 
 The coefficients of a band are normal around zero. Their variance is the product of one for the band, which all taxa
-share, and the taxon's own multiple of it. Both are learnt from the data, so a term that helps no taxon vanishes, and a
+share, and the taxon's own multiple of it. Both are learnt from the data, so a term that helps no taxon fades, and a
 rare taxon borrows from the others how much a term is likely to matter.
 """
 
@@ -15,6 +15,9 @@ _VARIANCE_RANGE = (1e-6, 25.0)
 _LARGEST_CHANGE = 5.0
 # A taxon's multiple has a prior at 1 that is worth this many well-measured coefficients.
 _SHARED_WEIGHT = 10.0
+# Few sites cannot tell which covariate matters, so the log variances of covariates have a normal prior around their
+# mean. Its standard deviation is 1, which is worth this many coefficients.
+_POOLED_WEIGHT = 2.0
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ class Variances:
         covariates = ~np.isin(np.arange(bands.max() + 1), bands[shrinkage.spatial])
         # The more covariates, the more of them seem useful by chance. This is about the most that chance gives.
         self._chance = covariates * np.sqrt(2 * np.log(max(covariates.sum(), 1)))
+        self._pooled = _POOLED_WEIGHT * covariates
         self._members = 1.0 * (bands[:, None] == np.arange(bands.max() + 1))
         self._bands = bands
         self.shared: Floats = np.full(bands.max() + 1, min(0.5, 2 / (bands.max() + 1)))
@@ -62,7 +66,10 @@ class Variances:
         weights = _SHARED_WEIGHT / (_SHARED_WEIGHT + counts)
         information = np.sum(weights * (told**2 @ self._members), axis=0)
         noise = np.sqrt(2 * np.sum(weights**2 * (told**2 @ self._members), axis=0))
-        excess = (np.sum(weights * (squares - counts), axis=0) - self._chance * noise) / information
+        score = np.sum(weights * (squares - counts), axis=0) - self._chance * noise
+        logs = np.log(self.shared)
+        centre = self._pooled @ logs / max(self._pooled.sum(), 1)
+        excess = (score + self._pooled * (centre - logs)) / (information + self._pooled)
         step = np.log(np.clip(1 + excess, 1 / _LARGEST_CHANGE, _LARGEST_CHANGE / 2))
         # Covariates that say the same all rise at once, and then all fall. A band that swings takes shorter steps.
         self._gains, self._step = adapted(self._gains, step * self._step < 0), step
