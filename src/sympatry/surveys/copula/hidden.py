@@ -80,6 +80,8 @@ def _search(data: Intervals, factors: int | None) -> LatentEstimator:
     untried, forced = best.model.factors, factors is not None
     if not forced and _is_stuck(best):
         return best
+    if not forced and untried == most > 0 and not best.settle(_FAR, _ROUNDS_TO_COMPARE):
+        return best  # Fewer factors would leave even more to the edges.
     allowed = iter(range(most if forced else affordable))
     best = _add_factors(best, most, allowed, forced=forced)
     while not forced and untried and best.model.factors:

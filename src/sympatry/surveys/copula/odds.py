@@ -31,7 +31,9 @@ def learn_prior_odds(log_bayes_factors: Floats, data: Intervals) -> PriorOdds:
         chances = special.expit(log_bayes_factors + prior)
         closing = _have_a_common_partner(chances > 0.5, data.taxa)
         found, expected = (np.bincount(closing, own, 2) + CLOSURE_PRIOR for own in (chances, overall))
-        prior = special.logit(np.minimum(overall * np.where(closing, *(found / expected)[::-1]), 0.5))
+        # The two shares together keep within the largest, or each round's triangles would call for ever more.
+        ratios = found / expected * min(data.largest_share / share * expected.sum() / found.sum(), 1)
+        prior = special.logit(np.minimum(overall * ratios[1 * closing], 0.5))
     shared = float(special.logit(share))
     return PriorOdds(shared, prior - shared)
 
