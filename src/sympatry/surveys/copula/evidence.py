@@ -218,26 +218,34 @@ class EdgeFit:
         self.prior_shares = np.minimum((self._prior + shrinkage) / self._curvature * self._variance, 1)
         self.posterior_errors = np.sqrt(self._variance / self._curvature)
         share = np.clip(1 / self._variance - (self._prior + shrinkage) / self._curvature, 1e-3, 1)
+        # Until the fit settles, part of each gradient is the other edges' to take up, and is no evidence for this one.
+        pushed = self._pushed(shrinkage)
+        owed = (pushed - lapack.spotrs(root, pushed)[0] / self._variance) * np.sqrt(self._curvature)
 
         scatter = absent.scatter[first] * absent.scatter[second]
         squares = sums.squared_product / np.maximum(sums.known_product * scatter, 1e-12)
         self.tests = score_tests(
-            gradient + (1 - share) * sums.skew * slope_of(rho) + share * (sums.score_without - sums.score),
+            gradient
+            - owed / sites
+            + (1 - share) * sums.skew * slope_of(rho)
+            + share * (sums.score_without - sums.score),
             share * held_without * scatter,
             squares,
             sites,
         )
         # The weight that each would have if it were certain to be an edge.
-        self.unshrunk = model.weights + (self._gradient - self._prior * model.weights) / (
+        self.unshrunk = model.weights + (self._gradient - owed - self._prior * model.weights) / (
             share * self._curvature + self._prior
         )
 
     def step(self, shrinkage: Floats, damping: float) -> tuple[Floats, Floats]:
         """The change of each weight, and its square in standard errors."""
-        root = np.sqrt(self._curvature)
-        pushed = (self._gradient - (self._prior + shrinkage) * self._weights) / root
-        step = lapack.spotrs(self._root(shrinkage, damping), pushed)[0]
-        return step / root, np.minimum(step**2, step**2 / self._variance)
+        step = lapack.spotrs(self._root(shrinkage, damping), self._pushed(shrinkage))[0]
+        return step / np.sqrt(self._curvature), np.minimum(step**2, step**2 / self._variance)
+
+    def _pushed(self, shrinkage: Floats) -> Floats:
+        """The gradient of the log posterior, in standard errors."""
+        return (self._gradient - (self._prior + shrinkage) * self._weights) / np.sqrt(self._curvature)
 
     def _root(self, shrinkage: Floats, damping: float = 1e-3) -> Floats:
         own, diagonal = np.maximum(np.diag(self._information), 1e-3), np.diag_indices(len(shrinkage))
