@@ -16,8 +16,8 @@ _LARGEST_CHANGE = 5.0
 # A taxon's multiple has a prior at 1 that is worth this many well-measured coefficients.
 _SHARED_WEIGHT = 10.0
 # Few sites cannot tell which covariate matters, so the log variances of covariates have a normal prior around their
-# mean. Its standard deviation is 1, which is worth this many coefficients.
-_POOLED_WEIGHT = 2.0
+# mean. Its variance is 2, which is worth this many coefficients.
+_POOLED_WEIGHT = 1.0
 
 
 @dataclass(frozen=True)
