@@ -17,6 +17,7 @@ _LONGEST_STEP = 0.6  # of a taxon's loadings, on the scale of a correlation
 _MOMENTUM, _ROUNDS_WITHOUT = 0.6, 3
 _CREEP, _WINDOW = 0.15, 6  # a fall of the deviance in each of so many rounds
 _LEAST_DAMPING = 0.03
+_ROUNDS_TO_GROW = 6  # Edges that held each other back any sooner would leave their work to a needless factor.
 _LENGTHS = (1.0, 0.4, 0.1)
 
 
@@ -125,7 +126,13 @@ class LatentEstimator:
             self.distance = max(self.distance, self._loadings.distance)
         if self._has_edges:
             self.edges = (DenseStep if self.dense else EdgeStep)(
-                model, self._candidates, self.posterior, self.moments, data, self._damping
+                model,
+                self._candidates,
+                self.posterior,
+                self.moments,
+                data,
+                self._damping,
+                grown=self.rounds > _ROUNDS_TO_GROW,
             )
             self.deviance += float(self.edges.prices.sum())
             self.distance = max(self.distance, self.edges.distance)

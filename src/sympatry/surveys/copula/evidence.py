@@ -184,10 +184,13 @@ def slab_precision(weights: Floats) -> Floats:
 class EdgeFit:
     """The tests of a model's edges, which take the others into account, and Newton's step for their weights.
 
-    `shrinkage` is the prior precision by which each weight is shrunk for the chance that it is no edge.
+    `shrinkage` is the prior precision by which each weight is shrunk for the chance that it is no edge. Until a fit
+    settles, part of each gradient is the other edges' to take up. Once it has `grown`, that part is no evidence.
     """
 
-    def __init__(self, model: Copula, moments: Moments, sums: EdgeSums, absent: AbsentPairs, shrinkage: Floats) -> None:
+    def __init__(
+        self, model: Copula, moments: Moments, sums: EdgeSums, absent: AbsentPairs, shrinkage: Floats, *, grown: bool
+    ) -> None:
         first, second, self._weights = model.first, model.second, model.weights
         sites, rho, gradient = (
             absent.sites.of_pairs(first, second),
@@ -218,9 +221,8 @@ class EdgeFit:
         self.prior_shares = np.minimum((self._prior + shrinkage) / self._curvature * self._variance, 1)
         self.posterior_errors = np.sqrt(self._variance / self._curvature)
         share = np.clip(1 / self._variance - (self._prior + shrinkage) / self._curvature, 1e-3, 1)
-        # Until the fit settles, part of each gradient is the other edges' to take up, and is no evidence for this one.
         pushed = self._pushed(shrinkage)
-        owed = (pushed - lapack.spotrs(root, pushed)[0] / self._variance) * np.sqrt(self._curvature)
+        owed = grown * (pushed - lapack.spotrs(root, pushed)[0] / self._variance) * np.sqrt(self._curvature)
 
         scatter = absent.scatter[first] * absent.scatter[second]
         squares = sums.squared_product / np.maximum(sums.known_product * scatter, 1e-12)

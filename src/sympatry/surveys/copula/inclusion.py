@@ -47,7 +47,15 @@ class EdgeStep:
     """
 
     def __init__(
-        self, model: Copula, old: Candidates, posterior: Posterior, moments: Moments, data: Intervals, damping: float
+        self,
+        model: Copula,
+        old: Candidates,
+        posterior: Posterior,
+        moments: Moments,
+        data: Intervals,
+        damping: float,
+        *,
+        grown: bool,
     ) -> None:
         expected = old.inclusion.sum(where=data.common[model.first] & data.common[model.second]) + FEWEST_EDGES
         self._data, self._share = data, min(float(expected) / (data.common_tests + 1), data.largest_share)
@@ -64,7 +72,7 @@ class EdgeStep:
             return
         new_sums = self.absent.as_edges(first, second, model, moments)
         sums = EdgeSums(*map(np.concatenate, zip(moments.edges, new_sums, strict=True)))
-        self.fit = EdgeFit(self.widened, moments, sums, self.absent, self._shrinkage(now))
+        self.fit = EdgeFit(self.widened, moments, sums, self.absent, self._shrinkage(now), grown=grown)
         moved, self.prices = self._weigh(now, len(model.first))
         step, distances = self.fit.step(self._shrinkage(moved), damping)
         gain = np.where(step * now.step < 0, 0.6 * now.gain, np.minimum(1.2 * now.gain, 1))
