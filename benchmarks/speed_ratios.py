@@ -6,6 +6,7 @@ Run: python -m benchmarks.speed_ratios [GROUP...]     The groups are those of GR
 """
 
 import gzip
+import shutil
 import statistics
 import sys
 import tempfile
@@ -20,9 +21,16 @@ from benchmarks.harness import SHARED, SYMPATRY, YARDSTICK, Cost, Marks, install
 SCRIPT_SECONDS, ECOCOPULA_SECONDS = 704, 137
 
 
+def afresh(command: list[object]) -> Cost:
+    """Into an empty folder, so that no command pays for checking and deleting the files of another."""
+    if "--out" in command:
+        shutil.rmtree(str(command[command.index("--out") + 1]), ignore_errors=True)
+    return measure(command)
+
+
 def in_turns(commands: dict[str, list[object]], rounds: int) -> dict[str, Cost]:
     """Each command's run of median length, which is printed beside the first command's."""
-    runs = [{name: measure(command) for name, command in commands.items()} for _ in range(rounds)]
+    runs = [{name: afresh(command) for name, command in commands.items()} for _ in range(rounds)]
     costs = {name: statistics.median_low(run[name] for run in runs) for name in commands}
     baseline = next(iter(costs.values())).seconds
     for name, cost in costs.items():

@@ -28,7 +28,7 @@ VARIANTS = {
 }
 FAMILIES = ["binomial", "negbin"]
 SHAPES = ["hubs", "random", "chain", "clusters"]
-FIRST_SEED = 1000  # The method was tuned on seeds below this.
+FIRST_SEED = 5000  # The method was tuned on seeds below this.
 
 
 def f1(graph, truth):

@@ -13,7 +13,7 @@ FAMILIES = ["binomial", "negbin", "ordinal"]
 SHAPES = ["hubs", "random", "chain", "lattice", "clusters"]
 # sites, taxa, seeds for each family and shape, least mean F1
 SIZES = [(500, 30, 4, 0.85), (1000, 100, 2, 0.95)]
-FIRST_SEED = 1000  # The method was tuned on seeds below this.
+FIRST_SEED = 5000  # The method was tuned on seeds below this.
 PAIR = ["taxon_a", "taxon_b"]
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from types import ModuleType
 
-import typer
+import click
 from sphinx.application import Sphinx
 
 import sympatry
@@ -13,11 +13,11 @@ from sympatry.cli.app import app as command_line
 
 
 def _commands() -> Iterator[str]:
-    commands = typer.main.get_command(command_line).commands
+    commands = command_line.commands
     yield "## Commands"
     yield ", ".join(f"[`{name}`](#{name})" for name in commands)
     for name, command in commands.items():
-        context = typer.Context(command, info_name=name)
+        context = click.Context(command, info_name=name)
         yield f"### {name}\n\n{command.help}"
         for parameter in command.params:
             flags, meaning = parameter.get_help_record(context)

@@ -177,7 +177,7 @@ def test_prepared_records_are_not_filtered_over_themselves(run, command, tmp_pat
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals")
-@pytest.mark.parametrize("library", ["typer", "pandas"])
+@pytest.mark.parametrize("library", ["click", "pandas"])
 def test_ctrl_c_during_an_import_prints_no_traceback(library, tmp_path):
     program = f"""
 import signal, sys

@@ -6,36 +6,28 @@ import importlib
 import io
 import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 import sympatry
-from sympatry.cli.commands import callback
+from sympatry.cli.commands import click_command
 from sympatry.core.errors import InputError
 from sympatry.core.helper import collect_rarely
 from sympatry.core.options import Options
 from sympatry.core.version import __version__
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+@click.group()
+@click.version_option(__version__, message="%(version)s", help="Show the version.")
+def app() -> None:
+    """Which species go together, and why."""
+
+
 _PACKAGE = Path(sympatry.__file__).parent
 for _module in _PACKAGE.rglob("options.py"):
     importlib.import_module(".".join(_module.relative_to(_PACKAGE.parent).with_suffix("").parts))
-for _name, _command in sorted(Options.commands.items()):
-    app.command(_name, help=_command.help)(callback(_command))
-
-
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        print(__version__)
-        raise typer.Exit
-
-
-@app.callback()
-def _root(
-    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
-) -> None:
-    """Which species go together, and why."""
+for _name in sorted(Options.commands):
+    app.add_command(click_command(Options.commands[_name]))
 
 
 def run() -> None:

@@ -1,25 +1,22 @@
 """A command from the options that its function declares: it parses, calls the function, and saves."""
 
-import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import MISSING, Field
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any, get_args, get_origin
 
-import typer
+import click
 
 import sympatry
 from sympatry.core.helper import hand_over, helper_process
-from sympatry.core.options import Command, Option, Options
+from sympatry.core.options import Command, Option, Options, choices_of
 from sympatry.core.progress import show_progress
 from sympatry.simulation.rehearsal import rehearse_records
 
-_KEYWORD = inspect.Parameter.KEYWORD_ONLY
 
-
-def callback(command: Command) -> Callable[..., None]:
-    """A function whose signature tells Typer the command's arguments."""
+def click_command(command: Command) -> click.Command:
+    """The command with a parameter for each option that it declares, and for where to save."""
     declared = {one.name: (one, about) for one, about in command.options.declared() if about.where != "python"}
     saves_itself = "out" in declared
 
@@ -32,30 +29,49 @@ def callback(command: Command) -> Callable[..., None]:
         else:
             _run(command, command.options(**given), values["out"], values["report"])
 
-    out = Annotated[Path, typer.Option(metavar="DIR", file_okay=False, help="Folder for the results.")]
-    report = Annotated[bool, typer.Option(help="Draw the figures and report.html.")]
     parameters = {name: _parameter(*declared[name]) for name in declared}
     if not saves_itself:
-        parameters["out"] = inspect.Parameter("out", _KEYWORD, default=Path(command.out), annotation=out)
-        parameters["report"] = inspect.Parameter("report", _KEYWORD, default=True, annotation=report)
-    vars(call)["__signature__"] = inspect.Signature(list(parameters.values()))
-    call.__annotations__ = {name: parameter.annotation for name, parameter in parameters.items()}
-    return call
+        folder = click.Path(file_okay=False, path_type=Path)
+        parameters["out"] = click.Option(
+            ["--out"],
+            type=folder,
+            metavar="DIR",
+            default=command.out,
+            show_default=True,
+            help="Folder for the results.",
+        )
+        parameters["report"] = click.Option(
+            ["--report/--no-report"], default=True, show_default=True, help="Draw the figures and report.html."
+        )
+    return click.Command(command.name, callback=call, params=list(parameters.values()), help=command.help)
 
 
-def _parameter(declared: "Field[Any]", about: Option) -> inspect.Parameter:
+def _parameter(declared: "Field[Any]", about: Option) -> click.Parameter:
+    kind = about.typed or declared.type
+    one = (get_args(kind) or [kind])[0]  # of a list, a pair, or a type that may be None
+    settings: dict[str, Any] = {"metavar": about.metavar, "help": about.help, "required": declared.default is MISSING}
+    settings["type"] = click.Path(path_type=Path) if one is Path else one
+    if choices := choices_of(kind):
+        settings["type"] = click.Choice(choices)
+    if about.where == "argument":
+        return click.Argument([declared.name], nargs=-1 if get_origin(kind) is list else 1, **settings)
     # A default of another type than the command line's is left to the options' class, and told in the help.
-    default = inspect.Parameter.empty if declared.default is MISSING else None if about.typed else declared.default
-    flags = about.flags or [f"--{declared.name.replace('_', '-')}"]
-    shown: dict[str, Any] = {"metavar": about.metavar, "help": about.help, "show_default": default not in (None, False)}
-    marker = typer.Argument(**shown) if about.where == "argument" else typer.Option(*flags, **shown)
-    annotation = Annotated[about.typed or declared.type, marker]  # type: ignore[valid-type]
-    return inspect.Parameter(declared.name, _KEYWORD, default=default, annotation=annotation)
+    if declared.default is not MISSING:
+        settings["default"] = default = None if about.typed else declared.default
+        settings["show_default"] = default not in (None, False)
+    return click.Option(
+        [*(about.flags or [f"--{declared.name.replace('_', '-')}"]), declared.name],
+        is_flag=one is bool or None,
+        multiple=get_origin(kind) is list,
+        nargs=2 if get_origin(kind) is tuple else 1,
+        **settings,
+    )
 
 
 def _parsed(value: Any, declared: "Field[Any]", about: Option) -> Any:
-    if value is None or value == []:
+    if value is None or value == ():
         return declared.default
+    value = list(value) if get_origin(about.typed) is list else value
     return about.parse(value) if about.parse else value
 
 

@@ -110,7 +110,7 @@ class Options:
             value = getattr(self, declared.name)
             if value is None and declared.default is None:
                 continue
-            if choices := _choices(declared.type):
+            if choices := choices_of(declared.type):
                 require_choice(declared.name, value, choices)
             if about.least is not None:
                 require_count(declared.name, value, about.least, about.most)
@@ -199,7 +199,7 @@ def _refuse_unknown(keywords: Iterable[str], names: Collection[str], function: s
             raise TypeError(f"{function}() has no option {name!r}.{suggest(name, names)}")
 
 
-def _choices(kind: Any) -> tuple[str, ...]:
+def choices_of(kind: Any) -> tuple[str, ...]:
     """The values of `Literal[...]` or of `Literal[...] | None`."""
     literals = [part for part in (kind, *get_args(kind)) if get_origin(part) is Literal]
     return get_args(literals[0]) if literals else ()

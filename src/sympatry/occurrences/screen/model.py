@@ -150,7 +150,7 @@ def fit_model(records: Records, index: TileIndex, min_tiles: int, runner: Runner
     enough = tiles >= min_tiles
     if np.count_nonzero(enough) < 2:
         raise records.too_few(
-            f"Fewer than two of the {len(tiles):,} taxa were recorded in {min_tiles} or more tiles, so there is no "
+            f"Fewer than two taxa, of {len(tiles):,}, were recorded in {min_tiles} or more tiles, so there is no "
             "pair to compare. Bring more records, or lower --min-tiles."
         )
     rank = np.empty(len(tiles), np.int32)

@@ -5,17 +5,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from sympatry.core.arrays import Floats
+from sympatry.core.arrays import Floats, Integers
 from sympatry.core.multiplicity import false_discovery_rates
 from sympatry.surveys.copula.constants import EDGE_PRIOR
 from sympatry.surveys.copula.estimator import LatentEstimator
 from sympatry.surveys.copula.evidence import Tests
 from sympatry.surveys.copula.model import correlation_of
-from sympatry.surveys.copula.numbering import pair_numbers
+from sympatry.surveys.copula.numbering import map_pairs, pair_numbers
 from sympatry.surveys.copula.odds import learn_prior_odds
 from sympatry.surveys.copula.path import Prices
-
-_PAIRS_AT_ONCE = 1_000_000
 
 
 class Estimates(NamedTuple):
@@ -55,18 +53,21 @@ def weigh_pairs(fit: LatentEstimator) -> tuple[Estimates, Prices]:
 
 def _partial_correlations(fit: LatentEstimator) -> tuple[Floats, Floats]:
     """Each pair's weight as if it were certain to be an edge, with the error that its test implies."""
-    data, model = fit.data, fit.edges.widened
-    first, second = np.triu_indices(data.taxa, 1)
-    weights, errors, fitted = np.empty(len(first)), np.empty(len(first)), np.zeros(len(first))
-    for begin in range(0, len(first), _PAIRS_AT_ONCE):
-        part = slice(begin, begin + _PAIRS_AT_ONCE)
-        tests = fit.edges.absent.tests(first[part], second[part])
-        weights[part], errors[part] = tests.score / tests.information, tests.information**-0.5
+    model, taxa = fit.edges.widened, fit.data.taxa
+
+    def partial(first: Integers, second: Integers, weights: Floats, errors: Floats, spent: Floats | float) -> Floats:
+        # The diagonal rises with the weight, as it would for an edge in a tree.
+        rise = weights * correlation_of(weights) - spent
+        scale = np.sqrt((model.diagonal[first] + rise) * (model.diagonal[second] + rise))
+        return np.stack([weights, errors]) / np.maximum(scale, np.abs(weights) / 0.999)
+
+    def of_absent(first: Integers, second: Integers) -> Floats:
+        tests = fit.edges.absent.tests(first, second)
+        return partial(first, second, tests.score / tests.information, tests.information**-0.5, 0.0)
+
+    found = np.hstack(map_pairs(of_absent, taxa))
     if fit.edges.fit:
-        edges = pair_numbers(model.first, model.second, data.taxa)
-        (weights[edges], errors[edges]), fitted[edges] = fit.edges.estimates(), model.weights
-    # The diagonal rises with the weight, as it would for an edge in a tree.
-    rise = weights * correlation_of(weights) - fitted * correlation_of(fitted)
-    scale = np.sqrt((model.diagonal[first] + rise) * (model.diagonal[second] + rise))
-    scale = np.maximum(scale, np.abs(weights) / 0.999)
-    return weights / scale, errors / scale
+        spent = model.weights * correlation_of(model.weights)
+        edges = pair_numbers(model.first, model.second, taxa)
+        found[:, edges] = partial(model.first, model.second, *fit.edges.estimates(), spent)
+    return found[0], found[1]

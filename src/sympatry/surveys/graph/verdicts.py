@@ -10,7 +10,7 @@ from sympatry.core.arrays import Floats, Integers
 from sympatry.core.machine import map_threads
 from sympatry.surveys.copula.fitting import CopulaFit
 from sympatry.surveys.copula.model import Copula
-from sympatry.surveys.copula.numbering import pair_numbers
+from sympatry.surveys.copula.numbering import map_pairs, pair_numbers
 from sympatry.surveys.graph.sources import Sources
 
 VERDICTS = ("direct", "mediated", "environment", "effort", "hidden", "space", "uncertain", "none")
@@ -19,7 +19,6 @@ _DIRECT, _MEDIATED, _ENVIRONMENT, _EFFORT, _HIDDEN, _SPACE, _UNCERTAIN, _NONE = 
 # that chance hardly gives.
 _CLEAR, _CLEAR_ONE_SIDED, _BEYOND_CHANCE = 1.96, 1.64, 3.3
 _LARGE = 0.3  # A raw correlation of this size is worth explaining even among few sites.
-_PAIRS_AT_ONCE = 250_000
 _REASONS = {
     _DIRECT: "They {} even when all else is allowed for.",
     _MEDIATED: "They {} mainly through {}.",
@@ -37,17 +36,12 @@ def verdict_columns(sources: Sources, fit: CopulaFit, taxa: Sequence[str]) -> di
     is_edge = np.zeros(count * (count - 1) // 2, bool)
     is_edge[fit.step.pairs] = True
     covariates = [source.name for source in sources.all if source.kind == "environment"]
-    rows = max(_PAIRS_AT_ONCE // count, 1)
 
-    def judge(begin: int) -> tuple[Floats, Integers, Integers]:
-        first, second = np.nonzero(np.arange(begin, min(begin + rows, count))[:, None] < np.arange(count))
-        first += begin
+    def judge(first: Integers, second: Integers) -> tuple[Floats, Integers, Integers]:
         pairs = pair_numbers(first, second, count)
         return _judge(sources, fit, first, second, pairs, is_edge[pairs])
 
-    raw, verdict, cause = (
-        np.concatenate(parts) for parts in zip(*map_threads(judge, range(0, count - 1, rows)), strict=True)
-    )
+    raw, verdict, cause = map(np.concatenate, zip(*map_pairs(judge, count), strict=True))
     together = np.where(is_edge, fit.pairs.estimate, raw) > 0
     kinds, reason = np.unique(
         (((cause + 1) * len(VERDICTS) + verdict) * 2 + together)[verdict != _NONE], return_inverse=True
@@ -59,17 +53,17 @@ def verdict_columns(sources: Sources, fit: CopulaFit, taxa: Sequence[str]) -> di
         sentences.append(_REASONS[own].format("go together" if kind % 2 else "keep apart", name))
     reasons = np.full(len(raw), -1, np.int32)
     reasons[verdict != _NONE] = reason
-    return {
-        "raw_correlation": raw,
-        "verdict": _labels(verdict, VERDICTS),
-        "mediator": _labels(np.where(verdict == _MEDIATED, cause, -1), taxa),
-        "covariate": _labels(np.where(verdict == _ENVIRONMENT, cause, -1), covariates),
-        "reason": _labels(reasons, sentences),
+    coded = {
+        "verdict": (verdict, VERDICTS),
+        "mediator": (np.where(verdict == _MEDIATED, cause, -1), taxa),
+        "covariate": (np.where(verdict == _ENVIRONMENT, cause, -1), covariates),
+        "reason": (reasons, sentences),
     }
+    return {"raw_correlation": raw} | dict(zip(coded, map_threads(_labels, coded.values()), strict=True))
 
 
-def _labels(codes: Integers, names: Sequence[str]) -> Any:
-    return pd.array(list(names), "str").take(codes, allow_fill=True)
+def _labels(coded: tuple[Integers, Sequence[str]]) -> Any:
+    return pd.array(list(coded[1]), "str").take(coded[0], allow_fill=True)
 
 
 def _judge(
