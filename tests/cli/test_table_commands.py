@@ -77,3 +77,9 @@ def test_a_default_graph_loads_only_what_it_uses_and_the_helper_draws_the_same_f
     assert len(drawn) >= 6
     for path in drawn:
         assert path.read_bytes() == (tmp_path / "command/figures" / path.name).read_bytes(), path.name
+
+
+def test_the_version_and_a_wrong_choice_are_told_plainly(command):
+    assert command("--version") == (0, f"{sympatry.__version__}\n")
+    status, printed = command("graph", "table.csv", "--method", "lasso")
+    assert status == 2 and "'latent', 'published'" in printed

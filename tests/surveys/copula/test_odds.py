@@ -6,7 +6,7 @@ from scipy import special
 
 import sympatry
 from sympatry.surveys.copula.intervals import Intervals
-from sympatry.surveys.copula.numbering import of_all_pairs, over_all_pairs, pair_ends, pair_numbers
+from sympatry.surveys.copula.numbering import map_pairs, of_all_pairs, over_all_pairs, pair_ends, pair_numbers
 from sympatry.surveys.copula.odds import learn_prior_odds
 
 
@@ -18,6 +18,18 @@ def test_pairs_are_numbered_as_numpy_orders_them(taxa):
     assert np.array_equal(pair_ends(numbers, taxa), (first, second))
     assert np.array_equal(of_all_pairs(np.subtract.outer(values, values)), values[first] - values[second])
     assert np.array_equal(over_all_pairs(np.subtract, values), values[first] - values[second])
+
+
+@pytest.mark.parametrize("taxa", [2, 7, 500])
+def test_runs_of_pairs_cover_them_all_in_order(taxa):
+    assert np.array_equal(np.hstack(map_pairs(lambda *ends: np.stack(ends), taxa)), np.triu_indices(taxa, 1))
+
+
+def test_triangles_cannot_raise_the_prior_past_three_partners():
+    values = np.random.default_rng(0).normal(size=(400, 60))
+    first, second = np.triu_indices(60, 1)
+    prior = learn_prior_odds(np.where(first // 20 == second // 20, 4.0, -3.0), Intervals.of(values, values))
+    assert 2 * special.expit(prior.shared + prior.own).sum() / 60 == pytest.approx(3, abs=0.2)
 
 
 @pytest.mark.parametrize(("shape", "closes"), [("chain", False), ("triangles", True)])

@@ -5,7 +5,9 @@ from hypothesis import strategies as st
 from scipy import optimize, special, stats
 
 from sympatry.surveys.copula import elimination
+from sympatry.surveys.copula.estimator import LatentEstimator
 from sympatry.surveys.copula.fitting import fit_copula
+from sympatry.surveys.copula.inclusion import EdgeStep
 from sympatry.surveys.copula.intervals import Intervals
 from sympatry.surveys.copula.model import Copula
 from sympatry.surveys.copula.posterior import Posterior
@@ -86,6 +88,23 @@ def test_dropping_faint_fill_changes_little(monkeypatch):
     rough_covariance, rough_mean = solve()
     assert 0 < np.abs(rough_mean - mean).max() < 0.03
     assert np.abs(rough_covariance - covariance).max() < 0.003
+
+
+def test_an_edges_test_hardly_feels_that_its_rivals_are_unsettled():
+    values = draw(random_precision(8, 14, 0), 5000)
+    fit = LatentEstimator(data := Intervals.of(values, values), np.empty((8, 0)))
+    fit.settle(1e-4, 40)
+    model, count = fit.model, len(fit.model.weights)
+    errors = 0.02 * np.random.default_rng(0).normal(size=count)
+
+    def scores(weights, grown):
+        moved = model.with_edges(model.first, model.second, weights)
+        moments = fit.posterior.update(moved, 3)
+        tests = EdgeStep(moved, fit._candidates, fit.posterior, moments, data, 0.03, grown=grown).fit.tests
+        return (tests.score / np.sqrt(tests.information))[:count]
+
+    plain, grown = (np.std(scores(model.weights + errors, own) - scores(model.weights, own)) for own in (False, True))
+    assert grown < plain / 2
 
 
 @pytest.mark.parametrize(("threshold", "correlation"), [(0.0, 0.6), (0.5, -0.5), (1.9, 0.5)])

@@ -59,7 +59,8 @@ def _partial_correlations(fit: LatentEstimator) -> tuple[Floats, Floats]:
         # The diagonal rises with the weight, as it would for an edge in a tree.
         rise = weights * correlation_of(weights) - spent
         scale = np.sqrt((model.diagonal[first] + rise) * (model.diagonal[second] + rise))
-        return np.stack([weights, errors]) / np.maximum(scale, np.abs(weights) / 0.999)
+        scaled: Floats = np.stack([weights, errors]) / np.maximum(scale, np.abs(weights) / 0.999)
+        return scaled
 
     def of_absent(first: Integers, second: Integers) -> Floats:
         tests = fit.edges.absent.tests(first, second)

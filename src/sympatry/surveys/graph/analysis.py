@@ -105,7 +105,10 @@ def _check_figures(marginals: Marginals, options: GraphOptions) -> None:
 def _cautions(fit: CopulaFit, method: str, data: Intervals) -> list[str]:
     step, notes = fit.step, []
     if not step.converged:
-        notes.append(warned("The graph did not converge, so its weaker edges are in doubt. Try a larger penalty."))
+        remedy = (
+            "Try a larger penalty." if method == "published" else "Add covariates, or analyse one region at a time."
+        )
+        notes.append(warned(f"The graph did not converge, so its weaker edges are in doubt. {remedy}"))
     if method == "latent" and (false := round(np.sum(1 - fit.prices.probabilities(fit.pairs.evidence[step.pairs])))):
         notes.append(
             f"By their probabilities, about {false:,} of the {len(step.pairs):,} edges may be false. "
