@@ -30,9 +30,7 @@ def learn_prior_odds(log_bayes_factors: Floats, data: Intervals) -> PriorOdds:
     for _ in range(_CLOSURE_ROUNDS):
         chances = special.expit(log_bayes_factors + prior)
         closing = _have_a_common_partner(chances > 0.5, data.taxa)
-        found, expected = (
-            np.array([own.sum() - (part := own[closing].sum()), part]) + CLOSURE_PRIOR for own in (chances, overall)
-        )
+        found, expected = (np.bincount(closing, own, 2) + CLOSURE_PRIOR for own in (chances, overall))
         # The two shares together keep within the largest, or each round's triangles would call for ever more.
         ratios = found / expected * min(data.largest_share / share * expected.sum() / found.sum(), 1)
         prior = special.logit(np.minimum(overall * np.where(closing, *ratios[::-1]), 0.5))

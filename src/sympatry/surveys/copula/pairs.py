@@ -55,7 +55,7 @@ def _partial_correlations(fit: LatentEstimator) -> tuple[Floats, Floats]:
     """Each pair's weight as if it were certain to be an edge, with the error that its test implies."""
     model, taxa = fit.edges.widened, fit.data.taxa
 
-    def partial(first: Integers, second: Integers, weights: Floats, errors: Floats, spent: Floats | float) -> Floats:
+    def rescaled(first: Integers, second: Integers, weights: Floats, errors: Floats, spent: Floats | float) -> Floats:
         # The diagonal rises with the weight, as it would for an edge in a tree.
         rise = weights * correlation_of(weights) - spent
         scale = np.sqrt((model.diagonal[first] + rise) * (model.diagonal[second] + rise))
@@ -64,11 +64,11 @@ def _partial_correlations(fit: LatentEstimator) -> tuple[Floats, Floats]:
 
     def of_absent(first: Integers, second: Integers) -> Floats:
         tests = fit.edges.absent.tests(first, second)
-        return partial(first, second, tests.score / tests.information, tests.information**-0.5, 0.0)
+        return rescaled(first, second, tests.score / tests.information, tests.information**-0.5, 0.0)
 
     found = np.hstack(map_pairs(of_absent, taxa))
     if fit.edges.fit:
         spent = model.weights * correlation_of(model.weights)
         edges = pair_numbers(model.first, model.second, taxa)
-        found[:, edges] = partial(model.first, model.second, *fit.edges.estimates(), spent)
+        found[:, edges] = rescaled(model.first, model.second, *fit.edges.estimates(), spent)
     return found[0], found[1]

@@ -59,11 +59,12 @@ def verdict_columns(sources: Sources, fit: CopulaFit, taxa: Sequence[str]) -> di
         "covariate": (np.where(verdict == _ENVIRONMENT, cause, -1), covariates),
         "reason": (reasons, sentences),
     }
-    return {"raw_correlation": raw} | dict(zip(coded, map_threads(_labels, coded.values()), strict=True))
+    columns = map_threads(lambda column: _labels(*column), coded.values())
+    return {"raw_correlation": raw} | dict(zip(coded, columns, strict=True))
 
 
-def _labels(coded: tuple[Integers, Sequence[str]]) -> Any:
-    return pd.array(list(coded[1]), "str").take(coded[0], allow_fill=True)
+def _labels(codes: Integers, names: Sequence[str]) -> Any:
+    return pd.array(list(names), "str").take(codes, allow_fill=True)
 
 
 def _judge(
